@@ -1,0 +1,33 @@
+"""Find where the ground under a railway has moved, from what trains already measure."""
+
+import sys
+from importlib import import_module
+from types import ModuleType
+from typing import Any
+
+# Public name -> its module. Names load on first use, so a command pays only for what it runs.
+_HOMES = {
+    "InputError": "errors",
+    "Ledger": "records",
+    "Level": "records",
+    "Ride": "records",
+}
+__all__ = sorted(_HOMES)
+
+
+class _Package(ModuleType):
+    def __getattr__(self, name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'trackbed' has no attribute {name!r}")
+        return getattr(import_module(f"trackbed.{_HOMES[name]}"), name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        # Importing the module `trackbed.identify` must not hide the function of that name.
+        if not (name in _HOMES and isinstance(value, ModuleType)):
+            super().__setattr__(name, value)
+
+    def __dir__(self) -> list[str]:
+        return __all__
+
+
+sys.modules[__name__].__class__ = _Package

@@ -1,0 +1,1 @@
+"""Keras architectures, their training and the shipped weights. Nothing else imports TensorFlow."""

@@ -1,0 +1,34 @@
+"""Keras, loaded on first use, and weights kept as plain arrays so that no Keras version is tied in."""
+
+import os
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+WEIGHTS = Path(__file__).parent / "weights"
+
+
+@cache
+def keras() -> Any:
+    """The `keras` module, on TensorFlow, without its start-up notices."""
+    os.environ.setdefault("KERAS_BACKEND", "tensorflow")
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    import keras as module
+
+    return module
+
+
+def save_arrays(path: Path, arrays: list[np.ndarray]) -> None:
+    """Write `model.get_weights()` or the like. An interrupted write leaves the old file whole."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_suffix(".partial.npz")
+    np.savez_compressed(partial, *arrays)
+    partial.replace(path)
+
+
+def load_arrays(path: Path) -> list[np.ndarray]:
+    """Read what `save_arrays` wrote, ready for `model.set_weights`."""
+    with np.load(path) as stored:
+        return [stored[f"arr_{index}"] for index in range(len(stored))]

@@ -1,0 +1,40 @@
+"""Controls for a function that draws a figure."""
+
+import io
+from collections.abc import Callable
+from typing import Any
+
+import ipywidgets
+import matplotlib.pyplot as plt
+from IPython.display import display
+
+WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
+
+
+def explore(draw: Callable[..., Any], **controls: Any) -> None:
+    """Show `draw(**values)` under controls, given as for `ipywidgets.interact`, and redraw as they move.
+
+    `draw` makes one new matplotlib figure. Its first call is made here, so an error in it fails the cell.
+    """
+    picture = ipywidgets.Image(format="png", layout={"max_width": "100%"})
+    widgets = {}
+    for name, control in controls.items():
+        widget = widgets[name] = ipywidgets.interactive.widget_from_abbrev(control)
+        widget.description = name
+        widget.style.description_width = "initial"
+        widget.continuous_update = False
+
+    def redraw(_: object = None) -> None:
+        draw(**{name: widget.value for name, widget in widgets.items()})
+        image = io.BytesIO()
+        plt.gcf().savefig(image, format="png", pil_kwargs={"compress_level": 1})
+        plt.close()
+        picture.value = image.getvalue()
+
+    redraw()
+    for widget in widgets.values():
+        widget.observe(redraw, "value")
+    row = ipywidgets.HBox(list(widgets.values()), layout={"flex_flow": "row wrap"})
+    view = ipywidgets.VBox([row, picture])._repr_mimebundle_()[WIDGET_VIEW]
+    text = f"Run this cell in JupyterLab to get controls for {', '.join(controls)}."
+    display({WIDGET_VIEW: view, "text/plain": text}, raw=True)
