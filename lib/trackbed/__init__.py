@@ -7,7 +7,10 @@ from typing import Any
 
 # Public name -> its module. Names load on first use, so a command pays only for what it runs.
 _HOMES = {
+    "Dip": "simulator.roughness",
     "InputError": "errors",
+    "Vehicle": "simulator.vehicle",
+    "fra6_roughness": "simulator.roughness",
     "Ledger": "records",
     "Level": "records",
     "Ride": "records",
