@@ -7,9 +7,14 @@ from typing import Any
 
 # Public name -> its module. Names load on first use, so a command pays only for what it runs.
 _HOMES = {
+    "Case": "simulator.cases",
     "Dip": "simulator.roughness",
     "InputError": "errors",
+    "Track": "simulator.track",
     "Vehicle": "simulator.vehicle",
+    "paper_b_cases": "simulator.cases",
+    "simulate": "simulator.run",
+    "simulate_many": "simulator.cases",
     "fra6_roughness": "simulator.roughness",
     "Ledger": "records",
     "Level": "records",

@@ -6,7 +6,9 @@ from numbers import Real
 from trackbed.errors import InputError
 
 
-def require(name: str, value: object, above: float = -math.inf, least: float = -math.inf) -> None:
+def require(
+    name: str, value: object, above: float = -math.inf, least: float = -math.inf, whole: bool = False
+) -> None:
     """Raise unless `value` is a finite number that is more than `above` and no less than `least`."""
     if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
         raise InputError(f"{name} must be a finite number, not {value!r}.")
@@ -14,6 +16,8 @@ def require(name: str, value: object, above: float = -math.inf, least: float = -
         raise InputError(f"{name} must be more than {above:g}, not {value}.")
     if float(value) < least:
         raise InputError(f"{name} must be at least {least:g}, not {value}.")
+    if whole and float(value) % 1:
+        raise InputError(f"{name} must be a whole number, not {value}.")
 
 
 def require_physical(owner: object) -> None:

@@ -1,0 +1,202 @@
+"""Run a train over a track (Paper B, section 2.1)."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, TypeVar
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.integrate import cumulative_trapezoid
+from scipy.interpolate import CubicSpline
+
+from trackbed.errors import InputError
+from trackbed.records import Floats, Level, Ride
+from trackbed.results import Result
+from trackbed.simulator.roughness import STEEPEST_MM_PER_M, Dip
+from trackbed.simulator.stepper import GRID_M, march
+from trackbed.simulator.track import Track
+from trackbed.simulator.validation import require
+from trackbed.simulator.vehicle import FULL_LOAD, Vehicle
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+RECORD_S = 0.001
+RUN_OUT_M = 6.0  # the leading wheelset stops this far from the track's end
+STEP_M = 0.016  # by default no time step is longer than this, or than half a millisecond
+FASTEST_M_S = 120.0
+LONGEST_M = 200_000.0
+MOST_STEPS = 50_000_000
+SCATTER = 0.02
+
+Part = TypeVar("Part", Vehicle, Track)
+Speed = float | Callable[[Floats], ArrayLike]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Run(Result):
+    """A simulated run, with a row for each millisecond. `vehicle` and `track` include any scatter."""
+
+    table: pd.DataFrame
+    vehicle: Vehicle
+    track: Track
+    dips: tuple[Dip, ...]
+    roughness: Level | None
+    airborne_s: float  # for how long some wheelset was off the rail
+
+    @property
+    def steep_dips(self) -> tuple[Dip, ...]:
+        """The dips that a real track would not follow."""
+        return tuple(dip for dip in self.dips if dip.too_steep)
+
+    @property
+    def ride(self) -> Ride:
+        """What a perfect accelerometer at the centre of the leading car would record."""
+        time_s, position_m, acceleration = self.table[["time_s", "position_m", "acceleration_m_s2"]].T.values
+        return Ride(time_s, position_m, np.gradient(position_m, RECORD_S), acceleration, ("simulated",))
+
+    def settlement_mm(self, position_m: ArrayLike) -> Floats:
+        """All the dips together, positive down."""
+        return sum((dip.settlement_mm(position_m) for dip in self.dips), np.zeros(np.shape(position_m)))
+
+    def summary(self) -> list[str]:
+        start_m, end_m = self.table["wheelset_position_m"].iloc[[0, -1]]
+        force = self.table["wheel_rail_force_kN"]
+        lines = [
+            f"A simulated run from {start_m:,.0f} m to {end_m:,.0f} m, in {self.table['time_s'].max():,.1f} s, "
+            f"with {self.vehicle.passengers:.0f} passengers to a car.",
+            f"Car-body acceleration up to {self.table['acceleration_m_s2'].abs().max():.3f} m/s²; "
+            f"wheel-rail force from {force.min():.0f} to {force.max():.0f} kN.",
+        ]
+        if self.steep_dips:
+            places = ", ".join(f"{dip.centre_m:,.0f} m" for dip in self.steep_dips[:5])
+            lines.append(
+                f"Too steep: {len(self.steep_dips)} of the dips (at {places}) over {STEEPEST_MM_PER_M:g} mm of "
+                "depth per metre of length. A real track would no longer follow the ground, as this one does."
+            )
+        if self.airborne_s:
+            lines.append(f"A wheelset lost touch with the rail for {1000 * self.airborne_s:,.0f} ms in all.")
+        return lines
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        from trackbed.plots.train import draw_run
+
+        return draw_run(self, ax)
+
+
+def simulate(
+    speed_m_s: Speed = 20.0,
+    dips: Iterable[Dip] = (),
+    roughness: Level | None = None,
+    vehicle: Vehicle | None = None,
+    track: Track | None = None,
+    seed: int | None = None,
+    start_m: float = 40.0,
+    steps_per_ms: int | None = None,
+) -> Run:
+    """Run from equilibrium, with the leading wheelset at `start_m`, to 6 m short of the track's end.
+
+    `speed_m_s` is a number, or a function of an array of the leading wheelset's positions. `roughness` is
+    any profile, to which the dips are added. A `seed` draws 0-240 passengers, and scales each kind of spring
+    and damper by a normal factor with a standard deviation of 2 %.
+    """
+    vehicle = Vehicle() if vehicle is None else vehicle
+    track = Track() if track is None else track
+    dips = tuple(dips) if isinstance(dips, Iterable) else (dips,)
+    given = [
+        ("vehicle", vehicle, Vehicle),
+        ("track", track, Track),
+        *[("each dip", dip, Dip) for dip in dips],
+    ]
+    for name, value, kind in given + [("roughness", roughness, Level)] * (roughness is not None):
+        if not isinstance(value, kind):
+            raise InputError(f"Give {name} as a trackbed.{kind.__name__}, not as {type(value).__name__}.")
+    if seed is not None:
+        require("seed", seed, least=0, whole=True)
+        rng = np.random.default_rng(int(seed))
+        vehicle = replace(_scattered(vehicle, rng), passengers=int(rng.integers(FULL_LOAD + 1)))
+        track = _scattered(track, rng)
+
+    require("start_m", start_m)
+    end_m = track.length_m - RUN_OUT_M
+    if not 1 <= end_m - start_m <= LONGEST_M:
+        raise InputError(
+            f"The run would go from {start_m:,g} m to {end_m:,g} m. It can be 1 m to {LONGEST_M / 1000:g} km long: "
+            "change start_m, or Track(length_m=...)."
+        )
+    nose_m, steps_per_ms = _timetable(speed_m_s, start_m, end_m, steps_per_ms)
+    lead_m = vehicle.wheelsets_m[0]
+    tail_m = start_m - 2 * lead_m - (vehicle.cars - 1) * vehicle.length_m
+    profile_m = _profile_mm(dips, roughness, tail_m, nose_m[-1]) / 1000
+    step_s = RECORD_S / steps_per_ms
+    acceleration, load_N, rail_m, least_N = march(
+        vehicle, track, nose_m, profile_m, tail_m - GRID_M, step_s, steps_per_ms
+    )
+    columns = {
+        "time_s": np.arange(len(load_N)) * RECORD_S,
+        "position_m": nose_m[::steps_per_ms] - lead_m,
+        "wheelset_position_m": nose_m[::steps_per_ms],
+        "acceleration_m_s2": acceleration,
+        "wheel_rail_force_kN": load_N / 1000,
+        "rail_displacement_mm": rail_m * 1000,
+    }
+    return Run(pd.DataFrame(columns), vehicle, track, dips, roughness, float(RECORD_S * np.sum(least_N == 0)))
+
+
+def _scattered(part: Part, rng: np.random.Generator) -> Part:
+    springs = {name: value for name, value in vars(part).items() if "stiffness" in name or "damping" in name}
+    return replace(part, **{name: value * rng.normal(1, SCATTER) for name, value in springs.items()})
+
+
+def _timetable(
+    speed_m_s: Speed, start_m: float, end_m: float, steps_per_ms: int | None
+) -> tuple[Floats, int]:
+    """The leading wheelset's position at each time step, and the number of steps to a millisecond."""
+    position_m = np.linspace(start_m, end_m, int((end_m - start_m) / 0.05) if callable(speed_m_s) else 2)
+    if not callable(speed_m_s):
+        require("speed_m_s", speed_m_s, above=0)
+    speeds = np.broadcast_to(speed_m_s(position_m) if callable(speed_m_s) else speed_m_s, position_m.shape)
+    if not np.all((speeds > 0) & (speeds <= FASTEST_M_S)):
+        raise InputError(f"The speed must stay above 0 and up to {FASTEST_M_S:g} m/s. Divide km/h by 3.6.")
+    if steps_per_ms is None:
+        steps_per_ms = max(2, int(np.ceil(speeds.max() * RECORD_S / STEP_M)))
+    require("steps_per_ms", steps_per_ms, least=1, whole=True)
+    time_s = cumulative_trapezoid(1 / speeds, position_m, initial=0)
+    if (time_s[-1] + 1) / RECORD_S * steps_per_ms > MOST_STEPS:
+        raise InputError(
+            f"That is over {MOST_STEPS:,} time steps. Go faster, or less far, or in longer steps."
+        )
+    steps = int(np.ceil(time_s[-1] / RECORD_S - 1e-6)) * int(steps_per_ms)
+    # The last millisecond may end just past `end_m`.
+    time_s, position_m = np.r_[time_s, time_s[-1] + 1], np.r_[position_m, end_m + speeds[-1]]
+    return np.interp(np.arange(steps + 1) * (RECORD_S / steps_per_ms), time_s, position_m), int(steps_per_ms)
+
+
+def _profile_mm(dips: tuple[Dip, ...], roughness: Level | None, tail_m: float, end_m: float) -> Floats:
+    """Roughness less settlement, every GRID_M, from one sample before `tail_m` to a few after `end_m`."""
+    position_m = tail_m + GRID_M * np.arange(-1, (end_m - tail_m) / GRID_M + 3)
+    level_mm = np.zeros(len(position_m))
+    needed = f"The wheels run from {tail_m:,.1f} m to {end_m:,.1f} m"
+    way_out = "Set the run's ends with start_m and Track(length_m=...)."
+    if roughness is not None:
+        known_m = roughness.position_m
+        first, last = np.searchsorted(known_m, tail_m + 1e-6) - 1, np.searchsorted(known_m, end_m - 1e-6)
+        if first < 0 or last == len(known_m):
+            raise InputError(
+                f"{needed}, but the roughness covers {known_m[0]:,.1f} m to {known_m[-1]:,.1f} m. {way_out}"
+            )
+        known_m, known_mm = known_m[first : last + 1], roughness.level_mm[first : last + 1]
+        gaps = ~np.isfinite(known_mm)
+        if gaps.any():
+            raise InputError(
+                f"{needed}, but the roughness has a gap at {known_m[gaps][0]:,.1f} m. Fill it, or avoid it. {way_out}"
+            )
+        # A spline, because a wheel would feel each corner of straight lines as a blow.
+        level_mm = CubicSpline(known_m, known_mm)(position_m)
+    for dip in dips:
+        part = slice(*np.searchsorted(position_m, dip.centre_m + dip.length_m * np.array([-0.5, 0.5])))
+        if part.start == len(position_m) or part.stop == 0:
+            raise InputError(f"{needed}, and would miss the dip at {dip.centre_m:,g} m. {way_out}")
+        level_mm[part] -= dip.settlement_mm(position_m[part])
+    return level_mm
