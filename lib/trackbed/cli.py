@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from trackbed.errors import InputError
+from trackbed.io import arguments as reading
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -16,7 +17,7 @@ def main(argv: list[str] | None = None) -> int:
     try:
         arguments.run(arguments)
     except (InputError, OSError) as error:
-        print(f"trackbed: {error}", file=sys.stderr)
+        print(f"trackbed: {reading.as_options(str(error))}", file=sys.stderr)
         return 2
     return 0
 
@@ -31,6 +32,21 @@ def _parser() -> argparse.ArgumentParser:
         each = commands.add_parser(run.__name__.strip("_"), help=run.__doc__, description=run.__doc__)
         each.set_defaults(run=run)
         return each
+
+    identify = command(_identify)
+    identify.add_argument("file", type=Path, metavar="LEVEL", help="a file of longitudinal level")
+    identify.add_argument("--out", type=Path, required=True, metavar="DIR")
+    identify.add_argument("--method", choices=["matched", "paper", "threshold"], default="matched")
+    identify.add_argument(
+        "--min-score", type=float, help="lower misses less; higher makes fewer false alarms"
+    )
+    identify.add_argument(
+        "--waveband", type=float, metavar="METRES", help="the longest wave in the record (inf: unfiltered)"
+    )
+    reading.add(identify, "level")
+    reading.add(identify, "ledger")
+
+    command(_book).add_argument("dir", type=Path, metavar="DIR")
 
     figures = command(_figures)
     figures.add_argument("dir", nargs="?", default=".", type=Path, metavar="DIR")
@@ -50,6 +66,31 @@ def _literal(text: str) -> Any:
     with suppress(ValueError, SyntaxError):
         return ast.literal_eval({"true": "True", "false": "False"}.get(text, text))
     return text
+
+
+def _identify(arguments: argparse.Namespace) -> None:
+    """Find the deformations in one inspection run."""
+    import trackbed as tb
+    from trackbed.io.output import staged, write_csv
+
+    with staged(arguments.out, [arguments.file, arguments.structures, arguments.gradients]) as folder:
+        ledger = reading.ledger(arguments)
+        level = tb.read_level(arguments.file, **reading.given(arguments, "level"))
+        found = tb.identify(
+            level, ledger, arguments.method, min_score=arguments.min_score, waveband_m=arguments.waveband
+        )
+        write_csv(found.table, folder / "deformations.csv")
+        write_csv(found.unjudged, folder / "unjudged.csv")
+        found.plot().figure.savefig(folder / "deformations.png", dpi=150)
+    print(found)
+
+
+def _book(arguments: argparse.Namespace) -> None:
+    """Copy the book and its data into DIR."""
+    from trackbed.notebooks.home import copy_book
+
+    copy_book(arguments.dir)
+    print(f"Next: `trackbed figures {arguments.dir}`, or `jupyter lab {arguments.dir / 'book'}`.")
 
 
 def _figures(arguments: argparse.Namespace) -> None:

@@ -1,0 +1,1 @@
+"""Positions to structure types, and one run to another run's chainage."""

@@ -11,6 +11,14 @@ from IPython.display import display
 WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 
 
+def slider(value: float, least: float, most: float, step: float) -> Any:
+    """A control that starts at `value`, and gives whole numbers if all four are."""
+    whole = all(isinstance(each, int) for each in (value, least, most, step))
+    return (ipywidgets.IntSlider if whole else ipywidgets.FloatSlider)(
+        value=value, min=least, max=most, step=step
+    )
+
+
 def explore(draw: Callable[..., Any], **controls: Any) -> None:
     """Show `draw(**values)` under controls, given as for `ipywidgets.interact`, and redraw as they move.
 

@@ -1,0 +1,113 @@
+"""Bring any survey to the 1.5-120 m channel that both methods read, and say what cannot be judged."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from trackbed import filters
+from trackbed.errors import InputError
+from trackbed.filters import SPACING_M, runs
+from trackbed.records import Level
+
+MARGIN_M = 150.0  # how far an end or a gap can bend the filtered level
+SHORTEST_M = 500.0  # two margins, and room between them for a deformation
+COARSEST_M = 10.0
+NEEDED_M, LONGEST_M = 100.0, 120.0  # the least long-wave limit that will do, and the paper's
+LARGEST_MM = 200.0  # far beyond any track that trains run on
+Waveband = float | tuple[float, float] | None
+
+
+@dataclass(frozen=True, eq=False)
+class Channel:
+    """A level every 0.25 m with its long waves removed, the same after the low-pass, and where to trust them."""
+
+    level: Level
+    low_passed: Level
+    judged: NDArray[np.bool_]
+
+    @property
+    def unjudged(self) -> pd.DataFrame:
+        """The stretches that could not be judged: `start_m`, `end_m` and `reason`."""
+        x, missing = self.level.position_m, np.isnan(self.level.level_mm)
+        rows = [
+            (x[run.start], x[run.stop - 1], "gap" if missing[run].any() else "end of the record")
+            for run in runs(~self.judged)
+        ]
+        return pd.DataFrame(rows, columns=["start_m", "end_m", "reason"]).round(2)
+
+
+def prepare(level: Level, waveband_m: Waveband = None, despike: bool = True) -> Channel:
+    """Resample, check the waveband, filter. `waveband_m` states the longest wave kept (inf: unfiltered)."""
+    if level.spacing_m > COARSEST_M:
+        raise InputError(
+            f"The samples are {level.spacing_m:g} m apart; {COARSEST_M:g} m is the most that will do. "
+            "Check that the positions are metres."
+        )
+    level = filters.resample(level)
+    stretches = runs(np.isfinite(level.level_mm))
+    longest_m = max((run.stop - run.start for run in stretches), default=0) * SPACING_M
+    if longest_m < SHORTEST_M:
+        raise InputError(
+            f"The record is too short to judge: its longest stretch without a gap is {longest_m:.4g} m, and "
+            f"{SHORTEST_M:g} m are needed. Give a longer record, or check that the positions are metres."
+        )
+    clean = filters.despike(level) if despike else level
+    if _limit_m(clean, waveband_m) > 2 * LONGEST_M:
+        told = "stated to hold" if waveband_m is not None else "found to be unfiltered: it holds"
+        clean = filters.waveband(_noted(clean, f"{told} waves far beyond {LONGEST_M:g} m"))
+    else:  # a sensor's offset is not track
+        clean = replace(clean, level_mm=clean.level_mm - np.nanmedian(clean.level_mm[::16]))
+
+    judged, margin = np.zeros(len(level.position_m), dtype=bool), round(MARGIN_M / SPACING_M)
+    for run in stretches:
+        judged[run.start + margin : max(run.stop - margin, 0)] = True
+    low_passed = filters.low_pass(clean)
+    typical_mm = np.median(abs(low_passed.level_mm[judged][::16]))
+    if not 1e-3 < typical_mm < LARGEST_MM / 10 and typical_mm > abs(low_passed.level_mm[judged]).max() / 50:
+        raise InputError(
+            f"The long waves are about {typical_mm:.2g} mm high, unlike track. Check the level's unit."
+        )
+    return Channel(clean, low_passed, judged)
+
+
+def _noted(level: Level, note: str) -> Level:
+    return replace(level, history=(*level.history, note))
+
+
+def _limit_m(level: Level, waveband_m: Waveband) -> float:
+    """The record's long-wave limit, as stated or as its spectrum shows. Too low a limit is an error."""
+    if np.nanmax(level.level_mm) == np.nanmin(level.level_mm):
+        raise InputError("The level never changes: the channel is stuck. Choose another column.")
+    if waveband_m is not None:
+        limit_m = float(np.max(waveband_m))
+        if not limit_m >= NEEDED_M:
+            raise InputError(
+                f"A waveband that stops at {limit_m:g} m has lost most of what a deformation leaves in the "
+                f"level. Export the 1.5-{LONGEST_M:g} m channel."
+            )
+        return limit_m
+    frequency, power = filters.spectrum(_sample(level), SHORTEST_M)
+
+    def band(shortest_m: float, longest_m: float) -> float:
+        return float(power[(frequency <= 1 / shortest_m) & (frequency >= 1 / longest_m)].mean())
+
+    if band(240, 500) > band(80, 130):
+        return np.inf
+    # Track has four or five times more power near 100 m than near 50 m, unless a filter took it away.
+    if band(83, 130) < 0.7 * max(band(41, 63), band(12, 15)):
+        guess_m = 42 if band(41, 63) < band(12, 15) else 70
+        raise InputError(
+            f"The level's spectrum falls away beyond about {guess_m} m, as in a 1.5-{guess_m} m waveband, so it "
+            f"has lost most of what a deformation leaves. Export the 1.5-{LONGEST_M:g} m channel. If this is "
+            f"that channel, state it with waveband_m={LONGEST_M:g} (--waveband {LONGEST_M:g})."
+        )
+    return LONGEST_M
+
+
+def _sample(level: Level) -> Level:
+    """At most 200 km of the longest stretches: enough to tell a waveband."""
+    longest = max(runs(np.isfinite(level.level_mm)), key=lambda run: run.stop - run.start)
+    middle_m = level.position_m[(longest.start + longest.stop) // 2]
+    return level.between(middle_m - 100_000, middle_m + 100_000)

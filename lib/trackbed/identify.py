@@ -1,0 +1,164 @@
+"""Find the deformations in one inspection run: Paper A's flow chart (Figure 8), with a choice of scan."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from trackbed.channel import Channel, Waveband, prepare
+from trackbed.errors import InputError
+from trackbed.filters import SPACING_M
+from trackbed.matching.structures import match, transitions, vertical_curves, within
+from trackbed.records import Floats, Ledger, Level
+from trackbed.results import Result
+from trackbed.scanning import matched, paper, threshold
+from trackbed.scanning.background import STEP
+from trackbed.simulator.validation import require
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MIN_SCORES = {
+    "matched": matched.DEFAULT_SCORE,
+    "paper": paper.DEFAULT_OUTPUT,
+    "threshold": threshold.DEFAULT_MM,
+}
+COLUMNS = [
+    "start_m",
+    "end_m",
+    "centre_m",
+    "type",
+    "score",
+    "amplitude_mm",
+    "length_m",
+    "shape",
+    "structure",
+    "name",
+]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Deformations(Result):
+    """One row of `table` for each event, in chainage order. Sort by `score` for the clearest first."""
+
+    table: pd.DataFrame
+    channel: Channel
+    ledger: Ledger | None
+    method: str
+    curves_mm: Floats | None = None  # the curves' low-passed trace, where the method took it away
+
+    @property
+    def unjudged(self) -> pd.DataFrame:
+        """The stretches where a gap or an end of the record allows no judgement."""
+        return self.channel.unjudged
+
+    def summary(self) -> list[str]:
+        x, counts = self.channel.level.position_m, self.table["type"].value_counts()
+        kinds = ", ".join(f"{count} {name.replace('_', ' ')}" for name, count in counts.items())
+        unjudged = self.unjudged
+        spans = ", ".join(
+            f"{each.start_m / 1000:.3f}-{each.end_m / 1000:.3f}" for each in unjudged[:8].itertuples()
+        )
+        lines = [
+            f"Events from km {x[0] / 1000:.3f} to {x[-1] / 1000:.3f}, by the {self.method} method: {len(self.table)}"
+            + (f" ({kinds})." if kinds else "."),
+            f"Not judged, for a gap or an end: km {spans}"
+            + (f" and {len(unjudged) - 8} more." if len(unjudged) > 8 else "."),
+        ]
+        if self.channel.level.history:
+            lines.append(f"The level: {'; '.join(self.channel.level.history)}.")
+        if self.ledger is None or self.ledger.gradients is None:
+            lines.append(
+                "No slopes were given, so any event may be a vertical curve, and its type is unknown."
+            )
+        return lines
+
+    def plot(
+        self, ax: "Axes | None" = None, start_m: float | None = None, end_m: float | None = None
+    ) -> "Axes":
+        """The level over a strip of bridges, tunnels and curves, with the events marked."""
+        from trackbed.plots.line import draw_line
+
+        return draw_line(self, ax, start_m, end_m)
+
+    def plot_event(self, row: int, ax: "Axes | None" = None) -> "Axes":
+        """The 700 m around the event with this index in `table`."""
+        from trackbed.plots.line import draw_event
+
+        return draw_event(self, row, ax)
+
+    def explore(self) -> None:
+        """In a notebook, a slider that steps through the events from the highest score down."""
+        from trackbed.notebooks.widgets import explore, slider
+
+        order = self.table.sort_values("score", ascending=False).index
+        if order.empty:
+            print("There are no events to step through.")
+        else:
+            explore(lambda rank: self.plot_event(order[rank - 1]), rank=slider(1, 1, len(order), 1))
+
+
+def identify(
+    level: Level,
+    ledger: Ledger | None = None,
+    method: str | None = None,
+    model: Any = None,
+    *,
+    min_score: float | None = None,
+    waveband_m: Waveband = None,
+) -> Deformations:
+    """Find where the ground has moved, and say what each place lies on.
+
+    `method` is "matched" (the default), "paper" (as published; the default if you give your own Keras `model`)
+    or "threshold". Lower `min_score` to miss less, or raise it for fewer false alarms. `waveband_m` states the
+    longest wave in the record, where its spectrum should not decide.
+    """
+    method = method or ("matched" if model is None else "paper")
+    if method not in MIN_SCORES:
+        raise InputError(f"The method is one of {', '.join(MIN_SCORES)}, not {method!r}.")
+    if model is not None and method != "paper":
+        raise InputError(f"The {method} method uses no model. Give method='paper' with yours.")
+    if not isinstance(level, Level) or not isinstance(ledger, Ledger | None):
+        raise InputError(
+            "identify takes a Level and a Ledger. `read_level` and `read_ledger` make them from files."
+        )
+    limit = MIN_SCORES[method] if min_score is None else min_score
+    require("min_score", limit)
+    if ledger is not None:
+        ledger.check_near(level.position_m[0], level.position_m[-1])
+
+    channel = prepare(level, waveband_m, despike=method != "paper")
+    x, curves, curves_mm = channel.level.position_m, vertical_curves(ledger), None
+    if method == "matched":
+        at_transition = within(x[::STEP], curves[:0] if ledger is None else transitions(ledger))
+        scan = matched.scan(channel, curves, at_transition, limit)
+        events, in_curve = scan.events, np.zeros(len(scan.events), dtype=bool)
+        curves_mm = np.interp(x, scan.position_m, scan.curves_mm)
+    else:
+        events = paper.scan(channel, limit, model) if method == "paper" else threshold.scan(channel, limit)
+        # As in the paper, an event is a curve as soon as one of its windows is centred in one.
+        reached = np.searchsorted(curves["start_m"], events["end_m"], "right")
+        in_curve = reached > np.searchsorted(curves["end_m"], events["start_m"])
+
+    own_mm = channel.low_passed.level_mm - (0 if curves_mm is None else curves_mm)
+    events["amplitude_mm"] = _peaks_mm(own_mm, events, x[0])
+    table = events.join(match(events["centre_m"], ledger, in_curve))
+    if method != "matched":
+        table = table.assign(
+            length_m=table["end_m"] - table["start_m"],
+            shape=np.where(table["amplitude_mm"] < 0, "dip", "heave"),
+        )
+    return Deformations(table[COLUMNS].round(3), channel, ledger, method, curves_mm)
+
+
+def _peaks_mm(level_mm: Floats, events: pd.DataFrame, first_m: float) -> list[float]:
+    """The signed peak of the low-passed level in each event. A dip's is its trough, never a side lobe."""
+    peaks = []
+    for each in events.itertuples():
+        sign = {"dip": -1, "heave": 1}.get(getattr(each, "shape", ""))
+        reach_m = 20 if sign else max(each.end_m - each.centre_m, 45) if "shape" in events else 0
+        at, reach = round((each.centre_m - first_m) / SPACING_M), round(reach_m / SPACING_M)
+        part = level_mm[max(at - reach, 0) : at + reach + 1]
+        peaks.append(part[np.nanargmax(sign * part if sign else abs(part))])
+    return peaks

@@ -1,0 +1,142 @@
+"""What ordinary track looks like in this record: its spectrum, its instrument, and how rough each place is."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+from scipy import fft, ndimage, signal
+
+from trackbed.channel import Channel
+from trackbed.filters import SPACING_M
+from trackbed.records import Floats
+from trackbed.simulator.instrument import Instrument
+
+STEP_M = 4.0  # the waves that matter are over 35 m long
+STEP = round(STEP_M / SPACING_M)
+SIZE = 512  # samples in a template, and in a segment of the spectrum
+FREQUENCY = fft.rfftfreq(SIZE, STEP_M)
+OFFSET_M = STEP_M * (np.arange(SIZE) - SIZE // 2)
+BLOCK = 12  # samples in a block of the roughness estimate
+FLOOR = 0.01  # waves that the instrument has pressed below this share of the power at 100 m are not trusted
+
+# The filters that a record may have been through, and how unlikely each is before we look.
+INSTRUMENTS = [
+    Instrument(float(longest_m), kind, order)
+    for longest_m in (*range(100, 150, 4), 150, 160, 175, 200)
+    for kind, orders in (("recursive", (1, 1.5, 2, 2.5, 3, 4, 6)), ("fir", (2, 3, 4, 6, 9)))
+    for order in orders
+]
+GAINS = np.array([each.gain(FREQUENCY) for each in INSTRUMENTS])
+SURPRISE = np.array(
+    [np.log(each.longest_m / 128) ** 2 / (2 * 0.12**2) for each in INSTRUMENTS if each.longest_m]
+)
+SLOPES = np.arange(1.6, 4.5, 0.2)
+# Fades out before the camber of 32 m girders, which no spectrum can describe as it comes and goes.
+BAND = np.sin(np.pi / 2 * np.clip((1 / 34.5 - FREQUENCY) / (1 / 34.5 - 1 / 46), 0, 1))
+
+
+@dataclass(frozen=True)
+class Background:
+    """The fitted `spectrum` of ordinary track at `FREQUENCY`, and the `misfit` of each of `INSTRUMENTS` to it."""
+
+    spectrum: Floats
+    misfit: Floats
+
+    @property
+    def whitening(self) -> Floats:
+        """The gain that gives every useful wave of ordinary track the same power, and a sample about 1."""
+        return BAND * np.sqrt(2 * STEP_M / self.spectrum) * (FREQUENCY > 1 / 600)
+
+    def whiten(self, level_mm: Floats) -> Floats:
+        """A record at `STEP_M`, with ordinary track turned into white noise."""
+        return correlate(level_mm, fft.fftshift(fft.irfft(self.whitening)))
+
+
+def correlate(values: Floats, template: Floats) -> Floats:
+    """The dot product of the record with a template of `SIZE` samples, centred on each sample in turn."""
+    return signal.oaconvolve(values, template[::-1])[SIZE // 2 - 1 :][: len(values)]
+
+
+def around(values: Floats, centres: NDArray[np.intp]) -> Floats:
+    """The `SIZE` samples around each centre, with zeros past the ends."""
+    return sliding_window_view(np.pad(values, SIZE // 2), SIZE)[centres]
+
+
+def spread_out(pieces: Floats, centres: NDArray[np.intp], count: int) -> Floats:
+    """The reverse of `around`: add pieces into a record of `count` samples."""
+    where = (centres[:, None] + np.arange(SIZE)).ravel()
+    return np.bincount(where, pieces.ravel(), count + SIZE)[SIZE // 2 :][:count]
+
+
+def seen(profile_mm: Floats, gain: Floats) -> Floats:
+    """Profiles at `OFFSET_M` after a zero-phase filter. They may end on another level or slope than they start."""
+    bend = np.diff(profile_mm, 2, prepend=2 * profile_mm[..., :1] - profile_mm[..., 1:2], append=0)
+    bend[..., -1] = 0
+    second_difference = -4 * np.sin(np.pi * FREQUENCY * STEP_M) ** 2
+    return fft.irfft(
+        fft.rfft(bend) * np.r_[0, np.ones(SIZE // 2)] * gain / np.minimum(second_difference, -1e-12)
+    )
+
+
+def thin(channel: Channel) -> tuple[Floats, Floats]:
+    """The channel at `STEP_M` with zeros in its gaps, and the roughness of its short waves, about 1.
+
+    Short waves show how well each stretch was built and kept, and no deformation disturbs them.
+    """
+    each_m = signal.resample_poly(np.nan_to_num(channel.level.level_mm), 1, 4)
+    level_mm = signal.resample_poly(each_m, 1, STEP // 4)
+    sections = signal.butter(3, [1 / 14, 1 / 3], "bandpass", fs=1, output="sos")
+    short = signal.sosfilt(sections, np.diff(each_m))
+    size = round(BLOCK * STEP_M)
+    power = np.mean(short[: len(short) // size * size].reshape(-1, size) ** 2, axis=1)
+    middles = BLOCK * np.arange(len(power)) + BLOCK // 2
+    kept = channel.judged[::STEP][middles]
+    log_power = np.log(power[kept] + 1e-6)
+    # A turnout is rough for a block or two only, and says nothing of the long waves.
+    usual = ndimage.median_filter(log_power, 15, mode="reflect")
+    smooth = ndimage.gaussian_filter1d(np.clip(log_power, usual - 0.8, usual + 0.8), 5)
+    return level_mm, np.exp(
+        np.interp(np.arange(len(level_mm)), middles[kept], smooth - np.median(smooth)) / 2
+    )
+
+
+def fit_background(level_mm: Floats, judged: NDArray[np.bool_]) -> Background:
+    """Fit a power law, seen through each possible instrument, to the record's median spectrum."""
+    length = SIZE // 2
+    taper = np.pad(signal.windows.hann(length), (SIZE - length) // 2)
+    centres = np.arange(0, len(level_mm), length // 4)
+    share = around(judged.astype(float), centres) @ taper**2 / (taper @ taper)
+    good = share >= 0.8 * share.max()
+    power = abs(fft.rfft(around(level_mm, centres[good]) * taper)) ** 2 * 2 * STEP_M / (taper @ taper)
+    typical = np.median(power, axis=0) / np.log(2) + 1e-12
+
+    used = (FREQUENCY > 1 / 400) & (FREQUENCY < 1 / 39)
+    law = (100 * np.maximum(FREQUENCY, 1e-3)) ** -SLOPES[:, None, None]
+    shapes = law * GAINS**2 + FLOOR
+    observed = typical[used] + FLOOR * np.mean(typical[(FREQUENCY > 1 / 90) & (FREQUENCY < 1 / 70)]) * 2
+    scale = np.mean(observed / shapes[..., used], axis=-1)
+    whittle = np.log(scale[..., None] * shapes[..., used]).sum(axis=-1)
+    # Track is no exact power law, so more than some tens of km cannot make us surer.
+    weight = min(judged.sum() / SIZE / 2, 10)
+    misfit = weight * whittle + SURPRISE + ((SLOPES[:, None] - 3.2) / 0.5) ** 2 / 2
+    best = np.unravel_index(misfit.argmin(), misfit.shape)
+    return Background(scale[best] * shapes[best], misfit.min(axis=0) - misfit.min())
+
+
+def local_spread(white: Floats, roughness: Floats, clear: NDArray[np.bool_], robust: bool) -> Floats:
+    """The standard deviation of whitened ordinary track at each sample, from the `clear` samples."""
+    power = white[clear] ** 2 / np.mean(BAND**2)
+    if robust:  # the deformations are not known yet, and must not count as roughness
+        return roughness * np.sqrt(np.median(power / roughness[clear] ** 2) / 0.455)
+    # How closely the long waves follow the short ones differs between lines; short records lean on 0.9.
+    exponents = np.linspace(0, 1.3, 14)
+    log_roughness = np.log(roughness[clear])
+    misfit = [
+        np.log(np.mean(power * np.exp(-2 * e * log_roughness))) + 2 * e * log_roughness.mean()
+        for e in exponents
+    ]
+    freedom = clear.sum() * np.mean(BAND**2)
+    exponent = exponents[np.argmin(freedom / 2 * np.array(misfit) + ((exponents - 0.9) / 0.3) ** 2 / 2)]
+    local = roughness**exponent
+    return local * np.sqrt(np.mean(power / local[clear] ** 2))

@@ -1,0 +1,77 @@
+"""How the ground moves: the shapes of deformations, and how they change over the years."""
+
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from trackbed.errors import InputError
+from trackbed.records import Floats
+from trackbed.simulator.validation import require
+
+SHAPES = ("dip", "heave", "step", "s_wave")
+TRENDS = ("stable", "growing", "seasonal")
+YEAR = pd.Timedelta(days=365.25)
+LEFT_BY_REPAIR = 0.15
+Date = date | str
+
+
+def unit_profile(shape: str, along: ArrayLike) -> Floats:
+    """A shape of size 1, positive up. `along` runs from -0.5 to 0.5 over the deformation's length."""
+    angle = 2 * np.pi * np.clip(along, -0.5, 0.5)
+    if shape == "step":
+        return (1 + np.sin(angle / 2)) / 2
+    if shape == "s_wave":  # 1 from trough to crest
+        return np.sin(angle) * np.cos(angle / 2) / 1.54
+    return (1 + np.cos(angle)) / (2 if shape == "heave" else -2)
+
+
+@dataclass(frozen=True)
+class Deformation:
+    """A dip, heave, step or s_wave. The last two rise along the line if `size_mm` is positive.
+
+    A "growing" one has `size_mm` on the date `since` and gains `rate_mm_per_year`; a repair takes out most
+    of it, and it then gains `rate_after_mm_per_year`. A "seasonal" one has `size_mm` in mid-February and
+    nothing from May to November. `skew`, from -1 to 1, leans the shape to one end.
+    """
+
+    centre_m: float
+    length_m: float
+    size_mm: float
+    shape: str = "dip"
+    skew: float = 0.0
+    trend: str = "stable"
+    rate_mm_per_year: float = 0.0
+    since: Date = "2012-01-01"
+    repaired_on: Date | None = None
+    rate_after_mm_per_year: float = 0.0
+
+    def __post_init__(self) -> None:
+        require("Deformation.centre_m", self.centre_m)
+        require("Deformation.length_m", self.length_m, above=0)
+        require("Deformation.size_mm", self.size_mm)
+        if self.shape not in SHAPES or self.trend not in TRENDS:
+            raise InputError(f"A deformation's shape is one of {SHAPES}, and its trend one of {TRENDS}.")
+
+    def size_on(self, day: Date | None) -> float:
+        """The size in mm on a date, or `size_mm` if there is none."""
+        if day is None:
+            return self.size_mm
+        when = pd.Timestamp(day)
+        if self.trend == "seasonal":
+            days_from_coldest = (when.dayofyear - 45 + 182) % 365 - 182
+            return self.size_mm * float(unit_profile("heave", days_from_coldest / 160))
+        repair = pd.Timestamp(self.repaired_on or pd.Timestamp.max)
+        size_mm = self.size_mm + self.rate_mm_per_year * (
+            (min(when, repair) - pd.Timestamp(self.since)) / YEAR
+        )
+        if when < repair:
+            return size_mm
+        return LEFT_BY_REPAIR * size_mm + self.rate_after_mm_per_year * ((when - repair) / YEAR)
+
+    def profile_mm(self, position_m: ArrayLike, day: Date | None = None) -> Floats:
+        """How far the rail has moved, positive up."""
+        along = np.clip((np.asarray(position_m) - self.centre_m) / self.length_m, -0.5, 0.5)
+        return self.size_on(day) * unit_profile(self.shape, along + self.skew * (0.25 - along**2))
