@@ -1,0 +1,118 @@
+"""What the text of a cell means: a number, a chainage or a clock time. NaN stands for any other text."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from trackbed.io import names
+from trackbed.records import Floats
+
+MISSING = (
+    r"(?i)^(|[-+]?(nan|inf|infinity|1\.#\w+)|n\.?/?a\.?|<na>|nat|null|none|nil|missing|#.*|[-–—*?/.]+|无效?)$"
+)
+DAY_S = 86_400.0
+
+_CHAINAGE = (
+    r"(?i)^(?P<prefix>(?:[^\d+-]*\d?[^\d+-]*k[mp]?\.?)?) *(?P<sign>-?)(?P<km>\d+(?:[.,]\d+)?)"
+    r"(?: *\+ *(?P<metres>\d+(?:[.,]\d*)?))?(?: *m)?$"
+)
+_CLOCK = (
+    r"(?i)(?:^|[ T])(?:(?P<hours>\d+):)?(?P<minutes>\d\d?):(?P<seconds>\d\d?(?:[.,:]\d+)?) *(?P<half>[ap]m)?"
+)
+_ANY_NUMBER = re.compile(
+    rf"[-+(]? ?(?:\d+(?:[., ']\d{{3}})*(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d+)?[-)]? *(?P<unit>{names.ANY_UNIT})?"
+)
+
+
+def is_value(cell: str) -> bool:
+    """Whether a cell holds a number, a chainage or a time, in any convention."""
+    cell = names.plain(cell)
+    return bool(
+        _ANY_NUMBER.fullmatch(cell)
+        or is_chainage(cell)
+        or re.fullmatch(r"nan|([\d/.-]+[ t]|\d+ days? )?\d+:[\d:.,]+ ?([ap]m|z|utc|[-+][\d:]+)?", cell)
+    )
+
+
+def is_chainage(cell: str) -> bool:
+    """Whether a cell is written like K412+900.25, DK412+900 or 412,9 + 0."""
+    match = re.match(_CHAINAGE, names.plain(cell))
+    return bool(match and (match["prefix"] or match["metres"]))
+
+
+def unit_beside(cells: Iterable[str]) -> str:
+    """The first unit that is typed beside a number, or ""."""
+    matches = (_ANY_NUMBER.fullmatch(names.plain(cell)) for cell in cells)
+    return next((match["unit"] for match in matches if match and match["unit"]), "")
+
+
+def decimal_mark(cells: Iterable[str]) -> str:
+    """The decimal mark that most cells prove, or "". 1,234 and 1.234 prove nothing."""
+    votes = {".": 0, ",": 0}
+    for cell in cells:
+        match = re.fullmatch(
+            r"[-+(]?([\d ']*[.,][\d.,]+)[^+:\d]*(e[-+]?\d+)?",
+            unicodedata.normalize("NFKC", cell).lower().replace("−", "-"),
+        )
+        if match and is_value(cell) and not re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", body := match[1]):
+            last = re.findall("[.,]", body)[-1]
+            votes[last if body.count(last) == 1 else ".,".replace(last, "")] += 1
+    return max(votes, key=votes.__getitem__) if any(votes.values()) else ""
+
+
+def numbers(text: pa.Array, decimal: str = ".", unit: str = "") -> Floats:
+    """Numbers with this decimal mark, any thousands mark, any way of writing minus, and perhaps this unit."""
+    with suppress(pa.ArrowInvalid):
+        if decimal == ".":
+            return _cast(text)
+        if not pc.any(pc.match_substring(text, ".")).as_py():
+            return _cast(pc.replace_substring(text, ",", "."))
+    thousands = f"[{'.,'.replace(decimal, '')} ']"
+    digits = (
+        rf"(?:(?:[1-9]\d{{0,2}}(?:{thousands}\d{{3}})+|\d+)(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:e[-+]?\d+)?"
+    )
+    part = _parts(
+        text, rf"(?i)^(?P<open>[-+(]?) ?(?P<body>{digits})(?P<close>[-)]?) *(?:{re.escape(unit)})?$"
+    )
+    body = pc.replace_substring(pc.replace_substring_regex(part["body"], thousands, ""), ",", ".")
+    signs = pc.binary_join_element_wise(part["open"], part["close"], "")
+    return _cast(body) * np.select([_among(signs, "", "+"), _among(signs, "-", "()")], [1, -1], np.nan)
+
+
+def chainages(text: pa.Array) -> Floats:
+    """Kilometres plus metres, in metres."""
+    part = _parts(text, _CHAINAGE)
+    km, metres = (_cast(pc.replace_substring(part[name], ",", ".")) for name in ("km", "metres"))
+    metres = np.where(_among(part["prefix"], ""), metres, np.nan_to_num(metres))  # K413 is one, 413 is not
+    return np.where(_among(part["sign"], "-"), -1, 1) * (1000 * km + metres)
+
+
+def clock_times(text: pa.Array) -> Floats:
+    """Seconds since midnight. A date beside the time is left unread, so its order does not matter."""
+    part = _parts(text, _CLOCK)
+    hours, half = np.nan_to_num(_cast(part["hours"])), pc.utf8_lower(part["half"])
+    hours = np.where(_among(half, ""), hours, hours % 12 + 12 * _among(half, "pm"))
+    seconds = _cast(pc.replace_substring_regex(part["seconds"], "[,:]", "."))
+    return 3600 * hours + 60 * _cast(part["minutes"]) + seconds
+
+
+def _parts(text: pa.Array, pattern: str) -> dict[str, pa.Array]:
+    if not pc.all(pc.string_is_ascii(text)).as_py():
+        text = pc.replace_substring_regex(pc.utf8_normalize(text, "NFKC"), "[−–]", "-")
+    found = pc.extract_regex(text, pattern)
+    return {field.name: values for field, values in zip(found.type, found.flatten(), strict=True)}
+
+
+def _cast(text: pa.Array) -> Floats:
+    empty = pc.equal(text, "")
+    text = pc.if_else(empty, None, text) if pc.any(empty).as_py() else text
+    return text.cast(pa.float64()).to_numpy(zero_copy_only=False)
+
+
+def _among(text: pa.Array, *choices: str) -> np.ndarray:
+    return pc.is_in(text, pa.array(choices)).to_numpy(zero_copy_only=False)

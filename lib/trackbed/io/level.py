@@ -1,0 +1,212 @@
+"""Read an inspection run or a survey."""
+
+import re
+from typing import Unpack
+
+import numpy as np
+
+from trackbed.io import dropouts, names
+from trackbed.io import position as chainage
+from trackbed.io.table import Columns, Format, Source, Table
+from trackbed.records import Floats, Level
+
+LEVEL = r"\b(level|lvl|top|profile|surface|ll)\b|longitudinal ?level|高低|高程"
+PERHAPS_LEVEL = r"\b(vertical|vert|height|elevation|irregularity|unevenness)\b|垂向|不平顺|^(left|right|[左右]轨?)( rail)?$"
+OTHER = (
+    r"cross|\bx level|cant|twist|gau?ge|align|lateral|horizontal|\bacc|super|curv|speed|time|temp|design|\bsd\b|\bstd|limit|"
+    "quality|flag|noise|水平|超高|轨向|轨距|三角坑|加速度|速度|时间|设计"
+)
+SPACINGS_M = (0.02, 20.0)  # under a factor of 1,000 apart, so no step fits both metres and kilometres
+JITTER_M = 2.0  # an odometer that steps back no further is still on the same run
+
+
+def read_level(
+    path: Source,
+    position: Columns = None,
+    level: Columns = None,
+    *,
+    position_unit: str | None = None,
+    level_unit: str | None = None,
+    spacing_m: float | None = None,
+    start_m: float | None = None,
+    **written: Unpack[Format],
+) -> Level:
+    """A `Level` at the file's own spacing, from text, gzipped text, a workbook or a DataFrame.
+
+    `position` and `level` pick columns by name or by number from 1. Two position columns are kilometres and
+    metres; two level columns are the rails, and are averaged. A file with no positions needs `spacing_m` and
+    `start_m`. Whatever is ambiguous raises an `InputError` that names the argument to give.
+    """
+    table = Table(path, f"{LEVEL}|{PERHAPS_LEVEL}", **written)
+    if not any(table.sample):
+        raise table.error("found no rows of numbers. Check the export, and `separator=`.")
+    spaced = spacing_m is not None or start_m is not None
+    along, rails = _columns(table, position, level, spaced)
+    table.load(along + rails)
+    done = [*table.history]
+    level_mm = _level(table, rails, level_unit, done)
+    if spaced:
+        if not spacing_m or start_m is None or position is not None:
+            raise table.error("give both `spacing_m=` and `start_m=`, or else `position=`.")
+        steps = np.diff(table.lines, prepend=table.lines[0])
+        # One empty line is layout, but several together are samples that were not measured.
+        position_m = start_m + spacing_m * np.cumsum(np.where(steps == 2, 1, steps), dtype=float)
+        done.append(f"Placed the samples {spacing_m:g} m apart from {start_m:,.2f} m.")
+    else:
+        position_m = _position(table, along, position_unit, done)
+    table.close()
+    position_m, level_mm = _in_order(table, position_m, level_mm, done)
+    position_m.flags.writeable = level_mm.flags.writeable = False  # so that the record need not copy them
+    source = f"position from {table.label(*along)}, " * bool(along) + f"level from {table.label(*rails)}"
+    return Level(position_m, level_mm, (f"{table.name}: read {len(table.lines):,} rows, {source}.", *done))
+
+
+def _columns(table: Table, position: Columns, level: Columns, spaced: bool) -> tuple[list[int], list[int]]:
+    rails = table.chosen(level, "level", most=2)
+    along = [] if spaced else chainage.find(table, position)
+    others = [i for i in table.columns if i not in along]
+    rails = rails or table.find(LEVEL, OTHER, others) or table.find(PERHAPS_LEVEL, OTHER, others)
+    others = [i for i in others if i not in rails and table.holds_values(i)]
+    # Without names that say anything, only a column's place or behaviour can tell what it is.
+    mute = not table.named or not (along or rails or table.find(OTHER))
+    if not along and not spaced:
+        if len(table.columns) == 1:
+            raise table.error("there is one column, and so no position. Give `spacing_m=` and `start_m=`.")
+        if not rails and len(others) > 2:
+            table.one([], "the level", "level")
+        steady = [i for i in table.find("", OTHER, others) if _is_steady(table.peek(i))]
+        if not steady and not table.named:
+            steady = others[:1]
+        along = [
+            table.one(
+                steady[:1] if len(table.columns) == 2 else steady if not table.named else [],
+                "the position",
+                "position",
+            )
+        ]
+        if (
+            not table.named
+            and along[0]
+            and len(table.columns) > 2
+            and not (table.peek(along[0] - 1) % 1).any()
+        ):
+            table.one([], "the position (two columns may hold kilometres and metres)", "position")
+    if not rails:
+        rest = [i for i in others if i not in along]
+        rails = (
+            rest if mute else table.find("^(|y|z|h|value|val|data|amplitude|deviation|值|数值)$", among=rest)
+        )
+        rails = [table.one(rails if len(rest) == 1 else [], "the level", "level")]
+    if level is None and len(rails) > 1:
+        mean = table.find(r"\b(mean|average|avg)\b|平均", among=rails)
+        kinds = {
+            re.sub(r"\b(mean|average|avg|rail)\b|平均| ", "", names.sideless(table.header[i])) for i in rails
+        }
+        sides = [table.find(side, among=rails) for side in names.SIDES.values()]
+        paired = [len(side) for side in sides] == [1, 1] and len(rails) == 2 + len(mean) and len(kinds) == 1
+        rails = (
+            sorted(sides[0] + sides[1])
+            if paired
+            else [table.one(rails, "the level (or a pair, as 3,4)", "level")]
+        )
+    if set(along) & set(rails):
+        raise table.error(f"{table.label(*rails)} cannot be both `position=` and `level=`.")
+    return along, rails
+
+
+def _is_steady(values: Floats) -> bool:
+    step = chainage.usual_step(values)
+    return step != 0 and np.mean(np.abs(np.diff(values) / step - 1) < 0.55) > 0.8
+
+
+def _level(table: Table, rails: list[int], given: str | None, done: list[str]) -> Floats:
+    alive = []
+    for column in rails:
+        values = table.numbers(column)
+        done += dropouts.blanked(values, table.label(column))
+        if np.isnan(values).all():
+            done.append(f"Left out {table.label(column)}, which has no values.")
+            continue
+        unit = table.unit(column, names.LENGTH, given, "level_unit")
+        if unit != "mm":
+            values *= 1000 * names.LENGTH[unit or "mm"]
+            done.append(
+                f"Converted the level from {unit}."
+                if unit
+                else f"No unit is stated for {table.label(column)}; its values fit mm."
+            )
+        every = max(1, len(values) // 200_000)
+        steps = np.abs(values[1::every] - values[:-1:every])
+        steps = steps[steps > 0]
+        if (
+            not given
+            and len(steps) > 20
+            and (
+                np.quantile(steps, 0.99) < (0 if unit else 0.004)
+                or np.median(steps) > (15 if unit != "mm" else np.inf)
+            )
+        ):
+            raise table.error(
+                f"read in {unit or 'mm'}, {table.label(column)} changes by {np.median(steps):.2g} mm a sample, which is not like "
+                "track. Give `level_unit=`, or another column as `level=`."
+            )
+        alive.append(values)
+    if not alive:
+        raise table.error(
+            f"{table.label(*rails)} has no values: it is empty, or stuck. Choose another column with `level=`."
+        )
+    if len(alive) == 1:
+        return alive[0]
+    done.append("Averaged the two rails.")
+    return (alive[0] + alive[1]) / 2
+
+
+def _position(table: Table, along: list[int], given: str | None, done: list[str]) -> Floats:
+    values, known = chainage.read(table, along, given, "position_unit")
+    step, (finest, coarsest) = abs(chainage.usual_step(values)), SPACINGS_M
+    if not step or (len(values) > 50 and np.count_nonzero(values[1:] != values[:-1]) < len(values) / 50):
+        raise table.error(f"{table.label(*along)} hardly changes. Choose the position with `position=`.")
+    if not known and finest <= 1000 * step <= coarsest / 2:
+        values *= 1000
+        done.append(f"No unit is stated for the position; its steps of {step:.2g} fit only km.")
+    elif not given and not finest / (10 if known else 1) <= step <= coarsest:
+        raise table.error(
+            f"read in metres, {table.label(*along)} moves {step:.3g} m a row, which is not like an inspection. "
+            "Give `position_unit=`, or another column as `position=`."
+        )
+    elif not known:
+        done.append(f"No unit is stated for the position; its steps of {step:.2g} fit only metres.")
+    return values.round(6, out=values)
+
+
+def _in_order(table: Table, position: Floats, level: Floats, done: list[str]) -> tuple[Floats, Floats]:
+    chainage.check_one_way(table, position, "position", JITTER_M)
+    if (lost := np.isnan(position)).any():
+        position, level = position[~lost], level[~lost]
+        done.append(
+            f"Left out {lost.sum():,} rows with no position, from {table.row_word} {table.lines[lost][0]}."
+        )
+    if chainage.usual_step(position) < 0:
+        position, level = position[::-1].copy(), level[::-1].copy()
+        done.append("Reversed a descending run.")
+    if (position[1:] < position[:-1]).any():
+        order = position.argsort(kind="stable")
+        position, level = position[order], level[order]
+        done.append("Sorted rows whose position steps back a little.")
+    if (again := position[1:] == position[:-1]).any():
+        firsts = np.flatnonzero(np.r_[True, ~again])
+        counts = np.add.reduceat(~np.isnan(level), firsts, dtype=np.int32)
+        position, level = (
+            position[firsts],
+            np.add.reduceat(np.nan_to_num(level), firsts) / np.where(counts, counts, np.nan),
+        )
+        done.append(f"Merged {again.sum():,} rows that repeat a position, by their mean.")
+    if len(position) < 2:
+        raise table.error("there are fewer than two positions. Check the export, and `lines=`.")
+    steps = np.diff(position)
+    if len(jumps := np.flatnonzero(steps > max(5, 5 * chainage.usual_step(position)))):
+        widest = jumps[steps[jumps].argmax()]
+        done.append(
+            f"Kept {len(jumps):,} jumps in the position as gaps; the widest is {steps[widest]:,.0f} m, at {position[widest]:,.0f} m."
+        )
+    return position, level
