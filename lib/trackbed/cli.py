@@ -58,6 +58,21 @@ def _parser() -> argparse.ArgumentParser:
     figures.add_argument(
         "--from-scripts", action="store_true", help="where a script and its notebook differ, keep the script"
     )
+
+    settlement = command(_settlement)
+    settlement.add_argument("file", type=Path, metavar="RIDE")
+    settlement.add_argument("--out", required=True, type=Path, metavar="DIR")
+    settlement.add_argument(
+        "--vehicle", nargs=2, action="append", default=[], metavar=("NAME", "VALUE"),
+        help="change a parameter of the metro B car, such as empty_body_kg 24000",
+    )  # fmt: skip
+    settlement.add_argument(
+        "--passengers", type=float, metavar="N", help="estimated from the ride if not given"
+    )
+    settlement.add_argument(
+        "--smooth-track", action="store_true", help="a very weak ride is not in units of g"
+    )
+    reading.add(settlement, "ride")
     return parser
 
 
@@ -100,3 +115,28 @@ def _figures(arguments: argparse.Namespace) -> None:
     given = {name: _literal(value) for name, value in arguments.p}
     for folder in run_book(arguments.dir, arguments.only, given, arguments.from_scripts):
         print(f"Wrote {folder}")
+
+
+def _settlement(arguments: argparse.Namespace) -> None:
+    """Estimate settlement from a ride, and write settlement.csv, dips.csv, not_judged.csv and a picture."""
+    import trackbed as tb
+    from trackbed.io.output import staged, write_csv
+    from trackbed.plots import style
+
+    changes = {name: _literal(value) for name, value in arguments.vehicle}
+    if unknown := set(changes) - set(known := vars(tb.Vehicle())):
+        raise InputError(f"A vehicle has no {unknown.pop()!r}. It has {', '.join(known)}.")
+    with staged(arguments.out, inputs=[arguments.file]) as scratch:
+        ride = tb.read_ride(arguments.file, **reading.given(arguments, "ride"))
+        result = tb.estimate_settlement(
+            ride, tb.Vehicle(**changes), passengers=arguments.passengers, smooth_track=arguments.smooth_track
+        )
+        for name, table in (
+            ("settlement", result.table),
+            ("dips", result.dips),
+            ("not_judged", result.not_judged),
+        ):
+            write_csv(table.round(2), scratch / f"{name}.csv")
+        style.use()
+        result.plot().figure.savefig(scratch / "settlement.png", dpi=150)
+    print(ride, result, f"Wrote {arguments.out}", sep="\n")

@@ -1,0 +1,1 @@
+"""From a ride to dips: `runs` -> `suspension` -> `blocks` -> `background` and `sampler`."""

@@ -1,0 +1,252 @@
+"""Settlement from any ride: undo the vehicle, learn the roughness, then weigh every set of dips that fits."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from scipy import ndimage, signal
+
+from trackbed import filters
+from trackbed.errors import InputError
+from trackbed.inversion import background, runs, sampler, suspension
+from trackbed.inversion.background import Background
+from trackbed.inversion.blocks import (
+    CORE,
+    KNOTS,
+    MARGIN,
+    SPACING_M,
+    Block,
+    blocks_of,
+    in_vertical_curve,
+    kicks_of,
+)
+from trackbed.progress import bar
+from trackbed.records import Floats, Ride, chainage
+from trackbed.results import Result
+from trackbed.simulator.vehicle import Vehicle
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+STEP_M = 0.5
+STEPS, DRAWS = 36_000, 200
+# Draws left outside the band on each side. Ten would cover 90 % of all track, but less of settled track.
+OUTSIDE = 8
+SHAPE_DOUBT = 0.04  # of the depth nearby, added to the band for shapes that the prior lacks
+COLUMNS = ["position_m", "settlement_mm", "lower_mm", "upper_mm"]
+REASONS = ["", "too slow", "gap in the record", "vertical curve"]
+JUDGED, TOO_SLOW, GAP, CURVE = range(4)
+LISTED_MM = 4.0
+METRO_TOP_SPEED_M_S = 45.0
+LONGEST_M = 2000e3
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Settlement(Result):
+    """The profile (`table`), its `dips`, the stretches `not_judged`, and what was assumed and estimated.
+
+    `legs` gives the passengers between stops. `background` is the roughness and sensor that the ride showed.
+    """
+
+    table: pd.DataFrame
+    dips: pd.DataFrame
+    not_judged: pd.DataFrame
+    legs: pd.DataFrame
+    vehicle: Vehicle
+    background: Background | None
+
+    def summary(self) -> list[str]:
+        """What was found, the vehicle assumed, and what could not be judged."""
+        ends = " to ".join(map(chainage, self.table["position_m"].iloc[[0, -1]]))
+        lines = [f"Settlement, {ends}. Dips: {(self.dips['depth_mm'] > 0).sum()}."]
+        if (self.dips["depth_mm"] > 0).any():
+            deepest = self.dips.loc[self.dips["depth_mm"].idxmax()]
+            lines[0] += f" The deepest is {deepest['depth_mm']:.0f} mm at {chainage(deepest['centre_m'])}."
+        if heaves := (self.dips["depth_mm"] < 0).sum():
+            lines[0] += f" Heaves: {heaves}."
+        name = "the metro B car" if _is_metro(self.vehicle) else repr(self.vehicle)
+        lines.append(f"Vehicle assumed: {name}.")
+        for estimated, loads in self.legs.groupby("estimated")["passengers"]:
+            about = " to ".join(f"{load:.0f}" for load in np.unique([loads.min(), loads.max()]).round())
+            lines[-1] += f" Passengers {'estimated from the ride' if estimated else 'assumed'}: {about}."
+        for reason, rows in self.not_judged.groupby("reason"):
+            starts = ", ".join(map(chainage, rows["start_m"][:5]))
+            metres = (rows["end_m"] - rows["start_m"]).sum()
+            lines.append(f"Not judged ({reason}): {metres:,.0f} m, from {starts}{', ...' * (len(rows) > 5)}.")
+        return lines
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """The profile and its band, downwards, with the stretches not judged shaded."""
+        from trackbed.plots.rides import settlement
+
+        return settlement(self, ax)
+
+    def _shown(self) -> pd.DataFrame:
+        return self.dips
+
+
+def estimate_settlement(
+    ride: Ride,
+    vehicle: Vehicle | None = None,
+    *,
+    passengers: float | None = None,
+    smooth_track: bool = False,
+    seed: int = 0,
+    progress: bool = True,
+) -> Settlement:
+    """Settlement along a ride, positive down, with a 90 % band and a table of dips.
+
+    `vehicle` is the metro B car unless given. Its load is estimated between stops unless `passengers` is
+    given. A ride ten times weaker than class 6 track would give is taken to be in g and refused, unless
+    `smooth_track` is set. Where the train is too slow or the record has a gap, the answer is NaN.
+    """
+    vehicle = Vehicle() if vehicle is None else vehicle
+    _check(ride, vehicle, smooth_track)
+    if passengers is not None:
+        vehicle = replace(vehicle, passengers=passengers)
+    # The car is symmetric, so a ride against the chainage is its mirror image.
+    way = 1 if ride.position_m[-1] > ride.position_m[0] else -1
+    ride = ride if way == 1 else replace(ride, position_m=-ride.position_m)
+    pieces = runs.split(ride)
+    spectra = suspension.Spectra.of(pieces)
+    weighed = suspension.weigh(spectra, vehicle, pieces[-1].leg + 1 if pieces else 0, smooth_track)
+    estimated = np.isfinite(weighed) & (passengers is None)
+    loads = np.where(estimated, weighed, vehicle.passengers)
+
+    first, last = ride.position_m[[0, -1]] / STEP_M
+    position_m = np.arange(np.ceil(first), np.floor(last) + 1) * STEP_M
+    slow = np.interp(position_m, ride.position_m, ride.speed_m_s) < runs.SLOWEST_M_S + 0.5
+    reasons = np.where(slow, TOO_SLOW, GAP)
+    kicks = [np.empty((6, 0))]
+    for run in pieces:
+        each = kicks_of(run, vehicle, loads[run.leg])
+        curved = in_vertical_curve(each)
+        kicks.append(each[:, ~curved])
+        part = slice(*np.searchsorted(position_m, run.position_m[[0, -1]] + [-STEP_M, STEP_M]))
+        reasons[part] = np.where(np.interp(position_m[part], each[0] * SPACING_M, curved), CURVE, JUDGED)
+
+    profile, found = np.full((len(position_m), 3), np.nan), None
+    if blocks := blocks_of(np.hstack(kicks), vehicle):
+        rng = np.random.default_rng(seed)
+        found = _learn_background(blocks, spectra.noise, rng)
+        _fill(profile, position_m, blocks, found, rng, progress)
+    profile[reasons != JUDGED] = np.nan
+
+    table = pd.DataFrame(np.c_[way * position_m + 0.0, profile][::way], columns=COLUMNS)
+    dips = _dips(table)
+    _check_dips(dips, found)
+    ends = [(run.leg, *np.sort(way * run.position_m[[0, -1]])) for run in pieces]
+    legs = pd.DataFrame(ends, columns=["leg", "start_m", "end_m"]).groupby("leg")
+    legs = legs.agg({"start_m": "min", "end_m": "max"}).assign(passengers=loads, estimated=estimated)
+    return Settlement(table, dips, _not_judged(table, reasons[::way]), legs, vehicle, found)
+
+
+def _is_metro(vehicle: Vehicle) -> bool:
+    return replace(Vehicle(), passengers=vehicle.passengers, cars=vehicle.cars) == vehicle
+
+
+def _check(ride: Ride, vehicle: Vehicle, smooth_track: bool) -> None:
+    """The refusals that need no spectrum."""
+    if not isinstance(ride, Ride) or not isinstance(vehicle, Vehicle):
+        raise InputError("estimate_settlement takes a Ride and perhaps a Vehicle. `read_ride` reads a file.")
+    if not runs.SHORTEST_M <= (length_m := np.ptp(ride.position_m)) <= LONGEST_M:
+        raise InputError(
+            f"The ride covers {length_m:,.1f} m, and must cover from {runs.SHORTEST_M:.0f} m to "
+            f"{LONGEST_M / 1000:,.0f} km. Check the unit of its positions, or give a longer or shorter part."
+        )
+    measured = ride.acceleration_m_s2[np.isfinite(ride.acceleration_m_s2)]
+    if not len(measured) or np.ptp(measured) == 0:
+        raise InputError("The acceleration never changes. Check the sensor, and which column was read.")
+    if (spread := np.std(measured)) > 3:
+        raise suspension.not_this_vehicle(f"its standard deviation is {spread:,.1f} m/s^2")
+    if abs(abs(np.median(measured)) - 1) < 0.1 and spread < 0.05 and not smooth_track:
+        raise suspension.not_this_vehicle("it stays close to 1, as gravity does in units of g")
+    if _is_metro(vehicle) and (top := np.quantile(ride.speed_m_s, 0.98)) > METRO_TOP_SPEED_M_S:
+        raise suspension.not_this_vehicle(f"it reaches {top * 3.6:,.0f} km/h, far beyond a metro car")
+
+
+def _check_dips(dips: pd.DataFrame, found: Background | None) -> None:
+    """The refusals that need the answer."""
+    large = dips[dips["depth_mm"].abs() > 25]
+    if (heaves := (large["depth_mm"] < 0).sum()) > 2 + 2 * (large["depth_mm"] > 0).sum():
+        raise suspension.not_this_vehicle(f"it shows {heaves} large heaves and few dips, as if upside down")
+    if (
+        found
+        and found.power > 5
+        and len(large) > 2
+        and (large["depth_mm"] / large["length_m"]).median() > 1.3
+    ):
+        raise suspension.not_this_vehicle("both its roughness and its dips are several times too large")
+
+
+def _learn_background(blocks: list[Block], noise: float, rng: np.random.Generator) -> Background:
+    """Call everything background, then by turns take out the dips that stand clear of it and look again."""
+    fullest = [block for block in blocks if 2 * len(block.knot) > max(len(each.knot) for each in blocks)]
+    some = fullest[:: int(np.ceil(len(fullest) / 7))]
+    start = replace(background.CLASS_6_TRACK, noise=max(noise * 1e6 / 2, 0.05))
+    found = background.fit(some, [block.kick_mm_s for block in some], start)
+    for _ in range(3):
+        left = []
+        for block in some:
+            draws = sampler.sample(*found.likelihood(block), SPACING_M, STEPS // 5, 30, rng)
+            settled = sampler.profiles(draws, 0.0, SPACING_M, KNOTS).mean(axis=0)
+            left.append(block.kick_mm_s - block.from_settlement @ settled)
+        found = background.fit(some, left, replace(found, noise=start.noise))
+    return found
+
+
+def _shaking(block: Block) -> float:
+    """The size (mm) of a block's short waves, which dips hardly change."""
+    return float(np.median(np.abs(block.kick_mm_s * block.span_s)))
+
+
+def _fill(
+    profile: Floats,
+    position_m: Floats,
+    blocks: list[Block],
+    found: Background,
+    rng: np.random.Generator,
+    progress: bool,
+) -> None:
+    """Write the mean and the band of each block's draws into `profile`."""
+    usual = np.median([_shaking(block) for block in blocks])
+    for block in bar(blocks, "Estimating settlement", show=progress):
+        first, last = np.searchsorted(
+            position_m - block.start_m, np.array([MARGIN, MARGIN + CORE]) * SPACING_M
+        )
+        if first == last:
+            continue
+        rougher = max((_shaking(block) / (1.15 * usual + 0.1)) ** 2, 1)
+        draws = sampler.sample(*found.likelihood(block, rougher), SPACING_M, STEPS, DRAWS, rng)
+        drawn = sampler.profiles(draws, position_m[first] - block.start_m, STEP_M, last - first)
+        mean = drawn.mean(axis=0)
+        below, above = (np.sort(drawn, axis=0)[[OUTSIDE, -1 - OUTSIDE]] - mean) * [[-1], [1]]
+        shape = SHAPE_DOUBT * ndimage.maximum_filter1d(np.abs(mean), round(15 / STEP_M))
+        profile[first:last] = np.c_[
+            mean, mean - np.hypot(below.clip(0), shape), mean + np.hypot(above.clip(0), shape)
+        ]
+
+
+def _dips(table: pd.DataFrame) -> pd.DataFrame:
+    """The profile's peaks. A length is twice the width at half the depth, as it is for a cosine."""
+    position_m, settled, lower, upper = table.fillna(0).to_numpy().T
+    rows = []
+    for sign in (1, -1):
+        depth = np.pad(sign * settled, 1).clip(0)
+        peaks = signal.find_peaks(depth, LISTED_MM, prominence=LISTED_MM)[0]
+        lengths_m = 2 * STEP_M * signal.peak_widths(depth, peaks)[0]
+        for at, length_m in zip(peaks - 1, lengths_m, strict=True):
+            rows.append((position_m[at], length_m, settled[at], lower[at], upper[at]))
+    return pd.DataFrame(
+        sorted(rows), columns=["centre_m", "length_m", "depth_mm", "lower_mm", "upper_mm"], dtype=float
+    )
+
+
+def _not_judged(table: pd.DataFrame, reasons: np.ndarray) -> pd.DataFrame:
+    position_m = table["position_m"].to_numpy()
+    rows = [
+        (*position_m[part][[0, -1]], REASONS[np.bincount(reasons[part]).argmax()])
+        for part in filters.runs(reasons != JUDGED)
+    ]
+    return pd.DataFrame(rows, columns=["start_m", "end_m", "reason"])

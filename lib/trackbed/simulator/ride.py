@@ -1,0 +1,152 @@
+"""Long rides with a known answer. The track is rigid, which is close enough for the car body."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import fft
+from scipy.interpolate import CubicSpline, PchipInterpolator
+
+from trackbed.errors import InputError
+from trackbed.records import Floats, Level, Ride
+from trackbed.simulator.roughness import Dip, fra6_roughness
+from trackbed.simulator.validation import require
+from trackbed.simulator.vehicle import SPRUNG, Vehicle
+
+SPACING_M = 0.25
+BRAKING_M_S2 = 0.9
+DWELL_S = 20.0
+LONGEST_M = 1e6
+
+
+@dataclass(frozen=True, eq=False)
+class SimulatedRide:
+    """A ride, the level that it ran over and, at the same positions, the settlement within that level."""
+
+    ride: Ride
+    level: Level
+    settlement_mm: Floats
+    passengers: float
+
+
+def simulate_ride(
+    length_m: float = 5000.0,
+    speed_m_s: float | tuple[float, float] = (20.0, 32.0),
+    dips: Sequence[Dip] | None = None,
+    *,
+    dips_per_km: float = 2.0,
+    odd_share: float = 0.2,
+    roughness: float = 1.0,
+    longest_wave_m: float = 120.0,
+    stops_m: Sequence[float] = (),
+    passengers: float | None = None,
+    vehicle: Vehicle | None = None,
+    rate_hz: float = 100.0,
+    noise_m_s2: float = 0.005,
+    seed: int = 0,
+) -> SimulatedRide:
+    """A service run over FRA 6 roughness and settlement, through a sensor with bias, drift and noise.
+
+    The speed is constant or wanders between two values. Dips and load are drawn unless given; see
+    `random_settlement` for `odd_share`. `roughness` multiplies the amplitude of class 6.
+    """
+    require("length_m", length_m, least=50)
+    if length_m > LONGEST_M:
+        raise InputError(f"length_m may be at most {LONGEST_M:,.0f}. Simulate the line in parts.")
+    for name, value in {"dips_per_km": dips_per_km, "roughness": roughness, "noise_m_s2": noise_m_s2}.items():
+        require(name, value, least=0)
+    streams = np.random.default_rng(seed).spawn(3)  # so that changing one setting leaves the rest as it was
+    rough = fra6_roughness(length_m, (1.0, longest_wave_m), seed, SPACING_M)
+    if dips is None:
+        settlement_mm = random_settlement(rough.position_m, dips_per_km, odd_share, streams[0])
+    else:
+        settlement_mm = sum((dip.settlement_mm(rough.position_m) for dip in dips), 0 * rough.position_m)
+    level = Level(rough.position_m, roughness * rough.level_mm - settlement_mm, rough.history)
+
+    for speed in np.ravel(speed_m_s):
+        require("speed_m_s", speed, least=1)
+    waves_m, phases = streams[1].uniform([[1200], [0]], [[5000], [2 * np.pi]], (2, 2))
+    swing = np.sin(2 * np.pi * level.position_m[:, None] / waves_m + phases).mean(axis=1)
+    speeds = np.interp(swing, [-1, 1], np.broadcast_to(speed_m_s, 2))
+    load = streams[1].uniform(0, 300) if passengers is None else passengers
+    ride = ride_over(level, speeds, replace(vehicle or Vehicle(), passengers=load), stops_m, rate_hz)
+
+    sensor, count = streams[2], len(ride.time_s)
+    drift = sensor.normal(0, 0.02) + np.cumsum(sensor.normal(0, 1e-4 / np.sqrt(rate_hz), count))
+    drift += sensor.normal(0, 0.004) * np.sin(2 * np.pi * ride.time_s / sensor.uniform(150, 600))
+    measured = ride.acceleration_m_s2 + drift + sensor.normal(0, noise_m_s2, count)
+    return SimulatedRide(replace(ride, acceleration_m_s2=measured), level, settlement_mm, load)
+
+
+def random_settlement(
+    position_m: Floats, dips_per_km: float, odd_share: float, rng: np.random.Generator
+) -> Floats:
+    """Dips of 20-100 m and from 5 mm to 1 mm for each metre, anywhere, so that some overlap.
+
+    Half are lopsided. `odd_share` of them are flat-bottomed, bell-shaped or 100-160 m long instead.
+    """
+    total = np.zeros_like(position_m)
+    for _ in range(round(dips_per_km * np.ptp(position_m) / 1000)):
+        centre, length = rng.uniform(position_m[0], position_m[-1]), rng.uniform(20, 100)
+        depth, lowest = rng.uniform(5, length), rng.choice([0.5, rng.uniform(0.38, 0.62)])
+        kind = rng.choice(["flat", "bell", "long"]) if rng.random() < odd_share else "cosine"
+        length = rng.uniform(100, 160) if kind == "long" else length
+        part = slice(*np.searchsorted(position_m, [centre - length / 2, centre + length / 2]))
+        down = np.interp((position_m[part] - centre) / length + 0.5, [0, lowest, 1], [0, 1, 0])
+        if kind == "bell":  # Peck's trough above a tunnel
+            total[part] += depth * (np.exp(-4.5 * (1 - down) ** 2) - np.exp(-4.5)) / (1 - np.exp(-4.5))
+        else:
+            down = np.minimum(down * rng.uniform(1.1, 1.8), 1) if kind == "flat" else down
+            total[part] += depth * np.sin(np.pi / 2 * down) ** 2
+    return total
+
+
+def ride_over(
+    level: Level,
+    speed_m_s: float | Floats,
+    vehicle: Vehicle | None = None,
+    stops_m: Sequence[float] = (),
+    rate_hz: float = 100.0,
+    sensor_m: float = 0.0,
+) -> Ride:
+    """What a perfect sensor, `sensor_m` ahead of the body's centre, records over a level with no gaps.
+
+    The speed is one value, or one for each sample of the level.
+    """
+    require("rate_hz", rate_hz, least=1)
+    vehicle = vehicle or Vehicle()
+    track_m = level.position_m
+    speeds = np.broadcast_to(speed_m_s, track_m.shape)[1:]
+    middles_m = (track_m[1:] + track_m[:-1]) / 2
+    stops = np.searchsorted(middles_m, stops_m).clip(1, len(middles_m) - 1)
+    for stop in stops:
+        speeds = np.minimum(speeds, np.sqrt(2 * BRAKING_M_S2 * np.abs(middles_m - track_m[stop])))
+    steps_s = np.insert(np.diff(track_m) / speeds, stops, DWELL_S)
+    journey = PchipInterpolator(np.r_[0, np.cumsum(steps_s)], np.insert(track_m, stops, track_m[stops]))
+
+    finer = int(np.ceil(200 / rate_hz))
+    time_s = np.arange(0, journey.x[-1], 1 / (rate_hz * finer))
+    position_m = journey(time_s)
+    profile = CubicSpline(track_m, np.nan_to_num(level.level_mm) / 1000)
+    size = fft.next_fast_len(len(time_s) + int(30 * rate_hz * finer), real=True)
+    hertz = fft.rfftfreq(size, 1 / (rate_hz * finer))
+    spectrum = np.zeros(len(hertz), complex)
+    transfers = _wheel_to_sensor(vehicle, sensor_m)
+    for ahead_m, transfer in zip(vehicle.wheelsets_m - sensor_m, transfers, strict=True):
+        wheel = profile(np.clip(position_m + ahead_m, track_m[0], track_m[-1]))
+        # A slow half cosine leads back to the first value, so that the periodic signal has no jump.
+        back = np.cos(np.linspace(0, np.pi / 2, size - len(wheel))) ** 2
+        spectrum += fft.rfft(np.r_[wheel, wheel[0] + (wheel[-1] - wheel[0]) * back]) * transfer(hertz)
+    acceleration = fft.irfft(-((2 * np.pi * hertz) ** 2) * spectrum, size)[: len(time_s) : finer]
+    time_s, position_m = time_s[::finer], np.maximum.accumulate(position_m[::finer])
+    return Ride(time_s, position_m, journey(time_s, 1).clip(0), acceleration, ("simulated ride",))
+
+
+def _wheel_to_sensor(vehicle: Vehicle, sensor_m: float) -> list[CubicSpline]:
+    """For each wheelset, the sensor's displacement over the wheelset's, as a function of frequency."""
+    hertz = np.r_[0, np.geomspace(0.01, 1e5, 1200)]
+    s = 2j * np.pi * hertz[:, None, None]
+    mass, damping, stiffness = vehicle.matrices()
+    dynamic = (mass * s**2 + damping * s + stiffness)[:, :SPRUNG]
+    moved = np.linalg.solve(dynamic[..., :SPRUNG], -dynamic[..., SPRUNG:])
+    return [CubicSpline(hertz, wheel) for wheel in (moved[:, 0] + sensor_m * moved[:, 1]).T]
