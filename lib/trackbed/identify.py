@@ -9,11 +9,10 @@ import pandas as pd
 from trackbed.channel import Channel, Waveband, prepare
 from trackbed.errors import InputError
 from trackbed.filters import SPACING_M
-from trackbed.matching.structures import match, transitions, vertical_curves, within
+from trackbed.matching.structures import match, vertical_curves
 from trackbed.records import Floats, Ledger, Level
 from trackbed.results import Result
 from trackbed.scanning import matched, paper, threshold
-from trackbed.scanning.background import STEP
 from trackbed.simulator.validation import require
 
 if TYPE_CHECKING:
@@ -131,8 +130,7 @@ def identify(
     channel = prepare(level, waveband_m, despike=method != "paper")
     x, curves, curves_mm = channel.level.position_m, vertical_curves(ledger), None
     if method == "matched":
-        at_transition = within(x[::STEP], curves[:0] if ledger is None else transitions(ledger))
-        scan = matched.scan(channel, curves, at_transition, limit)
+        scan = matched.scan(channel, ledger, limit)
         events, in_curve = scan.events, np.zeros(len(scan.events), dtype=bool)
         curves_mm = np.interp(x, scan.position_m, scan.curves_mm)
     else:

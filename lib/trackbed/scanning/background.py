@@ -18,7 +18,8 @@ SIZE = 512  # samples in a template, and in a segment of the spectrum
 FREQUENCY = fft.rfftfreq(SIZE, STEP_M)
 OFFSET_M = STEP_M * (np.arange(SIZE) - SIZE // 2)
 BLOCK = 12  # samples in a block of the roughness estimate
-FLOOR = 0.01  # waves that the instrument has pressed below this share of the power at 100 m are not trusted
+DOUBT_M = 200.0  # a spread measured on a short record is widened by this over its length
+FLOOR = 0.02  # waves that the instrument has pressed below this share of the power at 100 m are not trusted
 
 # The filters that a record may have been through, and how unlikely each is before we look.
 INSTRUMENTS = [
@@ -50,12 +51,18 @@ class Background:
 
     def whiten(self, level_mm: Floats) -> Floats:
         """A record at `STEP_M`, with ordinary track turned into white noise."""
-        return correlate(level_mm, fft.fftshift(fft.irfft(self.whitening)))
+        return through(level_mm, self.whitening)
 
 
-def correlate(values: Floats, template: Floats) -> Floats:
-    """The dot product of the record with a template of `SIZE` samples, centred on each sample in turn."""
-    return signal.oaconvolve(values, template[::-1])[SIZE // 2 - 1 :][: len(values)]
+def correlate(values: Floats, templates: Floats) -> NDArray[np.float32]:
+    """The dot product of the record with each template of `SIZE` samples, centred on each sample in turn."""
+    products = signal.oaconvolve(np.float32(values)[None], np.float32(templates)[:, ::-1], axes=1)
+    return products[:, SIZE // 2 - 1 :][:, : len(values)]
+
+
+def through(values: Floats, gain: Floats) -> Floats:
+    """A record after the zero-phase filter with this gain at `FREQUENCY`."""
+    return correlate(values, fft.fftshift(fft.irfft(gain))[None])[0].astype(float)
 
 
 def around(values: Floats, centres: NDArray[np.intp]) -> Floats:
@@ -86,7 +93,7 @@ def thin(channel: Channel) -> tuple[Floats, Floats]:
     """
     each_m = signal.resample_poly(np.nan_to_num(channel.level.level_mm), 1, 4)
     level_mm = signal.resample_poly(each_m, 1, STEP // 4)
-    sections = signal.butter(3, [1 / 14, 1 / 3], "bandpass", fs=1, output="sos")
+    sections = signal.butter(3, [1 / 7, 1 / 2.3], "bandpass", fs=1, output="sos")
     short = signal.sosfilt(sections, np.diff(each_m))
     size = round(BLOCK * STEP_M)
     power = np.mean(short[: len(short) // size * size].reshape(-1, size) ** 2, axis=1)
@@ -124,19 +131,16 @@ def fit_background(level_mm: Floats, judged: NDArray[np.bool_]) -> Background:
     return Background(scale[best] * shapes[best], misfit.min(axis=0) - misfit.min())
 
 
-def local_spread(white: Floats, roughness: Floats, clear: NDArray[np.bool_], robust: bool) -> Floats:
+def local_spread(white: Floats, roughness: Floats, clear: NDArray[np.bool_]) -> Floats:
     """The standard deviation of whitened ordinary track at each sample, from the `clear` samples."""
-    power = white[clear] ** 2 / np.mean(BAND**2)
-    if robust:  # the deformations are not known yet, and must not count as roughness
-        return roughness * np.sqrt(np.median(power / roughness[clear] ** 2) / 0.455)
+    step = 1 + len(white) // 100_000
+    power, log_roughness = white[clear][::step] ** 2 / np.mean(BAND**2), np.log(roughness[clear][::step])
     # How closely the long waves follow the short ones differs between lines; short records lean on 0.9.
-    exponents = np.linspace(0, 1.3, 14)
-    log_roughness = np.log(roughness[clear])
-    misfit = [
-        np.log(np.mean(power * np.exp(-2 * e * log_roughness))) + 2 * e * log_roughness.mean()
-        for e in exponents
-    ]
-    freedom = clear.sum() * np.mean(BAND**2)
-    exponent = exponents[np.argmin(freedom / 2 * np.array(misfit) + ((exponents - 0.9) / 0.3) ** 2 / 2)]
-    local = roughness**exponent
-    return local * np.sqrt(np.mean(power / local[clear] ** 2))
+    exponents = np.linspace(0, 1.6, 17)
+    levelled = power * np.exp(-2 * exponents[:, None] * log_roughness)
+    variance = np.median(levelled, axis=1) / 0.455  # the median of a squared normal deviate
+    ratio = levelled / variance[:, None]
+    # Student's t, so that a deformation not yet found does not pass for roughness.
+    misfit = np.log(variance) / 2 + exponents * log_roughness.mean() + 5.5 * np.log1p(ratio / 10).mean(axis=1)
+    best = np.argmin(clear.sum() * np.mean(BAND**2) * misfit + ((exponents - 0.9) / 0.3) ** 2 / 2)
+    return roughness ** exponents[best] * np.sqrt(variance[best])

@@ -3,11 +3,12 @@
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import fft, special
+from scipy import fft, ndimage, special
 
 from trackbed.matching.structures import curve_rise_mm
 from trackbed.records import Floats
 from trackbed.scanning.background import (
+    BAND,
     FREQUENCY,
     GAINS,
     OFFSET_M,
@@ -28,8 +29,8 @@ OUTLIER = 4.0  # the most that one curve, which may hold a deformation, says abo
 
 def fit_curves(
     white: Floats, weight: Floats, curves: pd.DataFrame, background: Background
-) -> tuple[Floats, int]:
-    """The curves' trace in mm, and the number of the instrument that explains the record best.
+) -> tuple[Floats, Floats]:
+    """The curves' trace in mm, and the gain of the instrument that explains the record best.
 
     `white` is the whitened record and `weight` one over its variance, or 0 where it is not known. `curves`
     has positions from the record's start. All curves share the instrument. Each has its own small shift and
@@ -38,7 +39,7 @@ def fit_curves(
     instrument = int(background.misfit.argmin())
     centres, shapes = _design(curves, len(white))
     if not len(centres):
-        return np.zeros_like(white), instrument
+        return np.zeros_like(white), GAINS[instrument]
     near, weights = around(white, centres), around(weight, centres)
     ideal = fft.rfft(seen(shapes, background.whitening))
     agreement = np.conj(ideal) * fft.rfft(near * weights) * 2 / SIZE
@@ -50,17 +51,25 @@ def fit_curves(
         energies = mean_weight[:, None] * (abs(ideal) ** 2 @ GAINS.T**2) * 2 / SIZE
         fits = (agreement * GAINS[instrument] @ delays).real
         evidence = fits - energies[:, [instrument]] / 2  # log likelihood of the trace against none
+        # Where much is left over at best, a deformation is near, and must not pull the curve to itself.
+        reach = ndimage.maximum_filter1d(abs(template) > 0.1 * abs(template).max(axis=1, keepdims=True), 51)
+        left = np.sum(reach * weights * near**2, axis=1) - 2 * evidence.max(axis=1).clip(min=0)
+        expected = 1.3 * np.mean(BAND**2) * np.sum(reach * (weights > 0), axis=1) + 1
+        trust = np.maximum(left / expected, 1)[:, None] ** -2
+        evidence *= trust
         shift, shown = _place(evidence)
         by_instrument = (agreement * delays.T[shift]).real @ GAINS.T - energies / 2
+        by_instrument *= trust
         by_instrument -= by_instrument.max(axis=1, keepdims=True)
         support = -OUTLIER * np.log1p(-by_instrument[shown] / OUTLIER).sum(axis=0)
         instrument = int(np.argmax(support - background.misfit))
 
     energy, moved = energies[:, instrument], np.conj(delays.T[shift])
     fit = (agreement * np.conj(moved)).real @ GAINS[instrument]
-    height = np.clip((fit + HEIGHT_DOUBT**-2) / (energy + HEIGHT_DOUBT**-2), 0.8, 1.2) * shown
+    doubt = HEIGHT_DOUBT**2 * trust[:, 0]
+    height = (1 + doubt * fit) / (1 + doubt * energy) * shown
     traces_mm = fft.irfft(fft.rfft(seen(shapes, GAINS[instrument])) * moved) * height[:, None]
-    return spread_out(traces_mm, centres, len(white)), instrument
+    return spread_out(traces_mm, centres, len(white)), GAINS[instrument]
 
 
 def _design(curves: pd.DataFrame, count: int) -> tuple[NDArray[np.intp], Floats]:

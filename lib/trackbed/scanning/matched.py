@@ -5,51 +5,25 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import fft, ndimage, special
+from scipy import ndimage, special
 
-from trackbed import filters
 from trackbed.channel import Channel
+from trackbed.filters import low_pass_gain
+from trackbed.matching.structures import transitions, vertical_curves, within
 from trackbed.progress import bar
-from trackbed.records import Floats
-from trackbed.scanning.background import (
-    FREQUENCY,
-    GAINS,
-    OFFSET_M,
-    STEP,
-    STEP_M,
-    Background,
-    around,
-    correlate,
-    fit_background,
-    local_spread,
-    seen,
-    spread_out,
-    thin,
-)
+from trackbed.records import Floats, Ledger
+from trackbed.scanning import background as ordinary
+from trackbed.scanning.background import STEP, STEP_M, correlate, spread_out
+from trackbed.scanning.bank import Bank, describe
 from trackbed.scanning.curves import fit_curves
-from trackbed.simulator.deformations import unit_profile
 
-DEFAULT_SCORE = 2.0
-SHAPES = {
-    "dip": (0.45, 0.2),
-    "step": (0.1, 0.075),
-    "s_wave": (0.0875, 0.0875),
-}  # odds as drawn, and upside down
-LENGTHS_M = (40.0, 52.0, 66.0, 82.0, 100.0, 122.0, 150.0)
-BANK = pd.DataFrame(
-    [(shape, length) for shape in SHAPES for length in LENGTHS_M], columns=["shape", "length_m"]
-)
-PROFILES = np.array([unit_profile(each.shape, OFFSET_M / each.length_m) for each in BANK.itertuples()])
-ODDS = np.array([SHAPES[shape] for shape in BANK["shape"]]).T / len(LENGTHS_M)
-LEAST_MM, USUAL_MM = (
-    1.3,
-    2.5,
-)  # the peak of a deformation worth a visit starts at the one, and exceeds it by the other
-PER_M = 0.5 / 1000  # how often we expect one before we look
+DEFAULT_SCORE = 0.0  # even odds
+PER_KM = 1.0  # how often we expect a deformation before we look
 AT_TRANSITIONS = 4.0  # times as often
-APART_M = 140.0  # nearer than this, two deformations are one report
+APART = round(140 / STEP_M)  # nearer than this, two deformations are one report
+NEAR = np.arange(-12, 13)  # the centres tried around each peak
+MISFIT = 0.15  # the share of a deformation that no mix of the bank's shapes explains
 ROUNDS = 3
-MISFIT = 0.12  # the share of a deformation that no shape of the bank explains
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,119 +34,77 @@ class Scan:
     position_m: Floats
     curves_mm: Floats  # the fitted trace of the vertical curves, low-passed
     white: Floats  # the record without them, whitened, in deviations of the ordinary track around
-    background: Background
+    background: ordinary.Background
 
 
-def scan(
-    channel: Channel, curves: pd.DataFrame, at_transition: NDArray[np.bool_], limit: float = DEFAULT_SCORE
-) -> Scan:
+def scan(channel: Channel, ledger: Ledger | None, limit: float = DEFAULT_SCORE) -> Scan:
     """Find the deformations whose score, the log odds that they are one, is above `limit`."""
-    level_mm, roughness = thin(channel)
+    level_mm, roughness = ordinary.thin(channel)
     x, judged = channel.level.position_m[::STEP], channel.judged[::STEP]
     known = ndimage.minimum_filter1d(np.isfinite(channel.level.level_mm[::STEP]), 15, mode="constant")
-    curves = curves.assign(**{name: curves[name] - x[0] for name in ("start_m", "end_m", "centre_m")})
-    prior = np.log(PER_M * STEP_M * np.where(at_transition, AT_TRANSITIONS, 1))
+    curves = vertical_curves(ledger)
+    curves[["start_m", "end_m", "centre_m"]] -= x[0]
+    at_transition = np.zeros_like(judged) if ledger is None else within(x, transitions(ledger))
+    prior = np.where(
+        judged, np.log(PER_KM * STEP_M / 1000 * np.where(at_transition, AT_TRANSITIONS, 1)), -np.inf
+    )
 
     events_mm = curves_mm = np.zeros_like(level_mm)
     clear = judged
     # Deformations and curves spoil the first picture of ordinary track, so draw it again without them.
-    for last in bar((False, False, True), "Passes"):
-        background = fit_background((level_mm - events_mm - curves_mm) / roughness, judged)
-        spread = local_spread(
-            background.whiten(level_mm - curves_mm), roughness, clear, robust=clear is judged
-        )
-        white = background.whiten(level_mm)
-        curves_mm, instrument = fit_curves(white, known / spread**2, curves, background)
+    for pass_limit in bar((2.0, 2.0, min(limit, DEFAULT_SCORE)), "Passes"):
+        background = ordinary.fit_background((level_mm - events_mm - curves_mm) / roughness, judged)
+        spread = ordinary.local_spread(background.whiten(level_mm - curves_mm), roughness, clear)
+        curves_mm, gain = fit_curves(background.whiten(level_mm), known / spread**2, curves, background)
         white = background.whiten(level_mm - curves_mm)
-        events, events_mm = _pursue(
-            white, spread, judged, prior, background, GAINS[instrument], limit if last else 1.0
-        )
-        busy = np.zeros_like(judged)
-        busy[events["at"]] = True
-        away = judged & ~ndimage.maximum_filter1d(busy, round(2 * APART_M / STEP_M))
+        events, events_mm = _pursue(Bank(gain, background.whitening), white, spread, clear, prior, pass_limit)
+        busy = np.bincount(events["at"].round().astype(int), minlength=len(x)) > 0
+        away = judged & ~ndimage.maximum_filter1d(busy, 2 * APART)
         clear = away if away.sum() > judged.sum() / 4 else judged
 
-    centre_m = x[events.pop("at")]
-    events = events.assign(
-        start_m=centre_m - events["length_m"] / 2, end_m=centre_m + events["length_m"] / 2, centre_m=centre_m
-    )
-    curves_mm = correlate(curves_mm, fft.fftshift(fft.irfft(filters.low_pass_gain(FREQUENCY))))
-    return Scan(events.sort_values("centre_m", ignore_index=True), x, curves_mm, white / spread, background)
-
-
-def log_odds(z: Floats, per_mm: Floats) -> Floats:
-    """How much likelier a match of `z` deviations is from a deformation than from ordinary track.
-
-    A deformation gives `per_mm` deviations for each mm of its peak. We average over all peaks, which are
-    `LEAST_MM` or more and thin out exponentially.
-    """
-    decay = 1 / (per_mm * USUAL_MM)
-    excess = z - decay
-    return (
-        excess**2 / 2
-        + LEAST_MM / USUAL_MM
-        + np.log(np.sqrt(2 * np.pi) * decay)
-        + special.log_ndtr(excess - per_mm * LEAST_MM)
-    )
+    events = events[events["score"] > limit].sort_values("at", ignore_index=True)
+    centre_m, half_m = x[0] + np.round(STEP_M * events.pop("at"), 1), events["length_m"] / 2
+    events = events.assign(start_m=centre_m - half_m, end_m=centre_m + half_m, centre_m=centre_m)
+    curves_mm = ordinary.through(curves_mm, low_pass_gain(ordinary.FREQUENCY))
+    return Scan(events, x, curves_mm, white / spread, background)
 
 
 def _pursue(
-    white: Floats,
-    spread: Floats,
-    judged: NDArray[np.bool_],
-    prior: Floats,
-    background: Background,
-    gain: Floats,
-    limit: float,
+    bank: Bank, white: Floats, spread: Floats, clear: NDArray[np.bool_], prior: Floats, limit: float
 ) -> tuple[pd.DataFrame, Floats]:
     """Take the clearest events, subtract them with their side lobes, and look again. Also gives their trace."""
-    traces = seen(PROFILES, gain)
-    templates = seen(PROFILES, gain * background.whitening)
-    norms = np.linalg.norm(templates, axis=1)
-    traces, templates = traces / norms[:, None], templates / norms[:, None]
-    peaks_mm = abs(seen(PROFILES, gain * filters.low_pass_gain(FREQUENCY))).max(axis=1) / norms
-    unmix = np.linalg.inv(templates @ templates.T + 0.02 * np.eye(len(templates)))
-    shadow = ndimage.maximum_filter1d(abs(templates).max(axis=0), 15) / abs(templates).max()
-    apart, near = round(APART_M / STEP_M), np.arange(-12, 13)
+    count = len(white)
+    matches = correlate(white, bank.templates)
+    # No spectrum fits exactly, so measure how well each shape matches this record's ordinary track.
+    usual = np.flatnonzero(clear)[:: 1 + count // 50_000]
+    scale = np.median(abs(matches[:, usual]) / spread[usual], axis=1)[:, None] / 0.6745
+    scale = np.maximum(scale, 0.8 * np.median(scale)) * (1 + ordinary.DOUBT_M / (clear.sum() * STEP_M))
+    crossed = np.array([correlate(each, bank.templates) for each in bank.templates])
 
-    found, events_mm, free, variance = [], np.zeros_like(white), judged.copy(), spread**2
-    for _ in range(ROUNDS):
-        matches = np.array([correlate(white, each) for each in templates], dtype=np.float32)
-        strength = abs(matches).max(axis=0) / np.sqrt(variance) * free
-        at = np.flatnonzero((strength > 2) & (strength == ndimage.maximum_filter1d(strength, 2 * apart + 1)))
+    found, events_mm, prior, variance = [], np.zeros(count), prior.copy(), spread**2
+    for turn in range(ROUNDS):
+        best = abs(matches / scale.astype(np.float32)).max(axis=0)
+        strength = np.where(np.isfinite(prior), best / np.sqrt(variance), 0)
+        peak = (strength > 2.3) & (strength == ndimage.maximum_filter1d(strength, 2 * APART + 1))
+        if (
+            turn < ROUNDS - 1
+        ):  # a weak event near a strong one waits until the strong one's side lobes have gone
+            peak &= strength > ndimage.maximum_filter1d(strength, 6 * APART + 1) / 2
+        centres = np.clip(np.flatnonzero(peak)[:, None] + NEAR, 0, count - 1)
         # Every shape, sign and nearby centre is another way to be a deformation: their odds add up.
-        spots = np.clip(at[:, None] + near, 0, len(white) - 1)
-        deviation = np.sqrt(variance[at])[:, None]
-        z = matches[:, spots] / deviation
-        odds = log_odds(np.stack([z, -z]), 1 / (peaks_mm[:, None, None] * deviation))
-        odds += np.log(ODDS)[..., None, None] + prior[spots]
-        score = special.logsumexp(odds, axis=(0, 1, 3))
-        # A weaker event close to a strong one waits until the strong one's side lobes have gone.
-        rivals = ndimage.maximum_filter1d(strength, 6 * apart + 1)[at]
-        take = (score > limit) & ((strength[at] > rivals / 2) | (_ == ROUNDS - 1))
-        odds, spots, score = odds[:, :, take], spots[take], score[take]
-        table, at = _describe(np.exp(odds - score[:, None]), spots)
-        found.append(table.assign(score=score, at=at))
-        if not len(at):
-            break
-        amounts = matches[:, at].T @ unmix
-        white = white - spread_out(amounts @ templates, at, len(white))
-        events_mm = events_mm + spread_out(amounts @ traces, at, len(white))
-        variance = variance + spread_out(
-            (MISFIT * abs(matches[:, at]).max(axis=0)[:, None] * shadow) ** 2, at, len(white)
+        odds = (
+            bank.log_odds(matches[:, centres], (scale * np.sqrt(variance[peak]))[..., None]) + prior[centres]
         )
-        free[np.clip(at[:, None] + np.arange(-apart, apart + 1), 0, len(white) - 1)] = False
+        score = special.logsumexp(odds, axis=(0, 1, 3))
+        take = score > limit
+        table = describe(np.exp(odds[:, :, take] - score[take, None]), centres[take])
+        found.append(table.assign(score=score[take]))
+
+        at = table["at"].round().to_numpy(int)
+        amounts = matches[:, at].T @ bank.unmix
+        events_mm += spread_out(amounts @ bank.traces, at, count)
+        variance += spread_out((MISFIT * best[at, None] * bank.envelope) ** 2, at, count)
+        for shape, row in enumerate(matches):
+            row -= spread_out(amounts @ crossed[:, shape], at, count)
+        prior[np.clip(at[:, None] + np.arange(-APART, APART + 1), 0, count - 1)] = -np.inf
     return pd.concat(found, ignore_index=True), events_mm
-
-
-def _describe(belief: Floats, spots: NDArray[np.intp]) -> tuple[pd.DataFrame, NDArray[np.intp]]:
-    """The likeliest shape of each event, with its mean length and centre. `belief` is sign x bank x event x spot."""
-    dip = (BANK["shape"] == "dip").to_numpy()
-    members = np.array([[dip, 0 * dip], [0 * dip, dip], [~dip, ~dip]])
-    by_shape = np.einsum("ksb,sben->kebn", members, belief)
-    shape = by_shape.sum(axis=(2, 3)).argmax(axis=0)
-    chosen = by_shape[shape, np.arange(len(shape))]
-    chosen /= chosen.sum(axis=(1, 2), keepdims=True)
-    length_m = chosen.sum(axis=2) @ BANK["length_m"].to_numpy()
-    table = pd.DataFrame({"shape": np.array(["dip", "heave", "step"])[shape], "length_m": length_m.round()})
-    return table, np.round(np.sum(chosen.sum(axis=1) * spots, axis=1)).astype(int)

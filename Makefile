@@ -1,0 +1,29 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+
+.PHONY: figures test lab train site
+
+figures: $(READY)
+	$(BIN)/trackbed figures
+
+test: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/python -m pytest tests book
+
+lab: $(READY)
+	$(BIN)/jupyter lab --notebook-dir . book/00_tour.ipynb
+
+train: $(READY)
+	$(BIN)/python -m trackbed.models.rebuild
+
+site: $(READY)
+	$(BIN)/python -m sphinx -W --keep-going -q -E -b html book site
+
+# pip compiles what it installs, without which `import keras` is three times slower.
+$(READY): pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install -c constraints.txt -e ".[test,site,dask]"
+	touch $@
