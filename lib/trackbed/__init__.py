@@ -32,6 +32,9 @@ _HOMES = {
     "read_ledger": "io.ledger",
     "read_level": "io.level",
     "read_ride": "io.ride",
+    "read_runs": "io.runs",
+    "align": "align",
+    "evolve": "evolve",
 }
 __all__ = sorted(_HOMES)
 

@@ -62,7 +62,13 @@ def find(lines: list[str], separator: str | None) -> Layout:
     for last in reversed(range(first)):
         row = above[last]
         wordy = sum(not re.match(cells.MISSING, cell) for cell in row)
-        if not any(map(cells.is_value, row)) and len(row) > usual[-1] and wordy >= min(2, len(usual)):
+        if (
+            not any(map(cells.is_value, row))
+            and len(row) > usual[-1]
+            and (
+                wordy >= min(2, len(usual)) or any(names.unit(cell) and not names.words(cell) for cell in row)
+            )
+        ):
             header, depth = _header(above[: last + 1])
             header += [""] * (width - len(header))
             return Layout(separator, header, rows[last + 1][0], last + 1 - depth)

@@ -231,6 +231,10 @@ def _slopes(
         done.append("No unit is stated for the gradient; its values fit only per mille.")
     size = names.LENGTH[table.unit(curve, names.LENGTH, None, "radius") or "m"]
     radii = np.abs(table.numbers(curve)) * size
+    if len(radii) > 1 and np.isnan(radii).all():
+        raise table.error(
+            f"{table.label(curve)} has no values. Fill it in (0 is no curve), or give `radius=`."
+        )
     for at in np.flatnonzero((radii > 0) & (radii < 200))[:1]:
         raise table.error(
             f"{table.label(curve)} gives a radius of {radii[at]:g} m. State its unit in the header, or give "

@@ -95,6 +95,10 @@ def read_ride(
     if "position" in motion:
         chainage.check_one_way(table, motion["position"], "position", WANDER_M)
     _spread(motion, done)
+    # Missing times and positions can be filled in between known ones, but not beyond them.
+    known = [np.flatnonzero(~np.isnan(each)) for each in motion.values()]
+    inner = slice(max(each[0] for each in known), min(each[-1] for each in known) + 1)
+    motion, values = {name: each[inner] for name, each in motion.items()}, values[inner]
     try:
         ride = Ride(motion.get("time"), motion.get("position"), motion.get("speed"), values)
     except InputError as error:

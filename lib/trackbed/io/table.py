@@ -298,7 +298,8 @@ class Table:
                 ),
                 pyarrow.csv.ParseOptions(delimiter=self._separator, ignore_empty_lines=False),
                 pyarrow.csv.ConvertOptions(
-                    column_types=dict.fromkeys(labels, pa.string()), include_columns=[labels[i] for i in columns]
+                    column_types=dict.fromkeys(labels, pa.string()),
+                    include_columns=[labels[i] for i in columns],
                 ),
             )
             if not any(mark in text for mark in '"#\0') or (
