@@ -1,12 +1,14 @@
 """Paper B's 180 cases, and a way to run many cases at once."""
 
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from joblib import Parallel, delayed
 
 from trackbed.progress import bar
-from trackbed.simulator.roughness import Dip
+from trackbed.records import Level
+from trackbed.simulator.roughness import Dip, fra6_roughness
 from trackbed.simulator.run import Run, simulate
 
 SPEEDS_M_S = (20, 25, 32)
@@ -34,6 +36,12 @@ def paper_b_cases() -> list[Case]:
     return [
         Case(v, length, depth) for v in SPEEDS_M_S for length in lengths for depth in range(5, length + 1, 5)
     ]
+
+
+def paper_b_roughness(seed: int = 0, waveband_m: tuple[float, float] = (1.0, 50.0)) -> Level:
+    """Roughness for the paper's track, with room at each end. The book's runs all share that of seed 0."""
+    level = fra6_roughness(800.0, waveband_m, seed)
+    return replace(level, position_m=level.position_m - 400)
 
 
 def simulate_many(

@@ -67,6 +67,7 @@ def fra6_roughness(
     """Class 6 roughness from 0 to `length_m`. The spacing defaults to an eighth of the shortest wave."""
     shortest, longest = waveband_m
     require("length_m", length_m, above=0)
+    require("seed", seed, least=0, whole=True)
     require("The shortest wavelength", shortest, above=0)
     require("The longest wavelength", longest, above=shortest)
     spacing_m = shortest / 8 if spacing_m is None else spacing_m

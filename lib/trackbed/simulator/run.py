@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.integrate import cumulative_trapezoid
-from scipy.interpolate import CubicSpline
+from scipy.interpolate import CubicSpline, PchipInterpolator
 
 from trackbed.errors import InputError
 from trackbed.records import Floats, Level, Ride
@@ -24,11 +24,13 @@ if TYPE_CHECKING:
 
 RECORD_S = 0.001
 RUN_OUT_M = 6.0  # the leading wheelset stops this far from the track's end
-STEP_M = 0.016  # by default no time step is longer than this, or than half a millisecond
+STEP_M = 0.016  # a default time step is no longer than this, half a millisecond or a hundredth of a dip
+SHORTEST_DIP_M = 0.1
 FASTEST_M_S = 120.0
 LONGEST_M = 200_000.0
 MOST_STEPS = 50_000_000
 SCATTER = 0.02
+SET_ENDS = "Set the run's ends with start_m and Track(length_m=...)."
 
 Part = TypeVar("Part", Vehicle, Track)
 Speed = float | Callable[[Floats], ArrayLike]
@@ -64,16 +66,16 @@ class Run(Result):
         start_m, end_m = self.table["wheelset_position_m"].iloc[[0, -1]]
         force = self.table["wheel_rail_force_kN"]
         lines = [
-            f"A simulated run from {start_m:,.0f} m to {end_m:,.0f} m, in {self.table['time_s'].max():,.1f} s, "
-            f"with {self.vehicle.passengers:.0f} passengers to a car.",
+            f"A simulated run from {start_m:,.0f} m to {end_m:,.0f} m, "
+            f"in {self.table['time_s'].max():,.1f} s, with {self.vehicle.passengers:.0f} passengers a car.",
             f"Car-body acceleration up to {self.table['acceleration_m_s2'].abs().max():.3f} m/s²; "
             f"wheel-rail force from {force.min():.0f} to {force.max():.0f} kN.",
         ]
-        if self.steep_dips:
-            places = ", ".join(f"{dip.centre_m:,.0f} m" for dip in self.steep_dips[:5])
+        if steep := [f"{dip.centre_m:,.0f} m" for dip in self.steep_dips]:
             lines.append(
-                f"Too steep: {len(self.steep_dips)} of the dips (at {places}) over {STEEPEST_MM_PER_M:g} mm of "
-                "depth per metre of length. A real track would no longer follow the ground, as this one does."
+                f"Too steep at {', '.join(steep[:5])}{' and elsewhere' * (len(steep) > 5)}: over "
+                f"{STEEPEST_MM_PER_M:g} mm of depth per metre of a dip's length. "
+                "A real track would no longer follow the ground, as this one does."
             )
         if self.airborne_s:
             lines.append(f"A wheelset lost touch with the rail for {1000 * self.airborne_s:,.0f} ms in all.")
@@ -122,10 +124,13 @@ def simulate(
     end_m = track.length_m - RUN_OUT_M
     if not 1 <= end_m - start_m <= LONGEST_M:
         raise InputError(
-            f"The run would go from {start_m:,g} m to {end_m:,g} m. It can be 1 m to {LONGEST_M / 1000:g} km long: "
-            "change start_m, or Track(length_m=...)."
+            f"The run would go from {start_m:,g} m to {end_m:,g} m, "
+            f"and must be from 1 m to {LONGEST_M / 1000:g} km long. {SET_ENDS}"
         )
-    nose_m, steps_per_ms = _timetable(speed_m_s, start_m, end_m, steps_per_ms)
+    step_m = min([STEP_M, *(dip.length_m / 100 for dip in dips)])
+    if step_m < SHORTEST_DIP_M / 100:
+        raise InputError(f"A dip must be at least {SHORTEST_DIP_M:g} m long. Give length_m in metres.")
+    nose_m, steps_per_ms = _timetable(speed_m_s, start_m, end_m, step_m, steps_per_ms)
     lead_m = vehicle.wheelsets_m[0]
     tail_m = start_m - 2 * lead_m - (vehicle.cars - 1) * vehicle.length_m
     profile_m = _profile_mm(dips, roughness, tail_m, nose_m[-1]) / 1000
@@ -150,7 +155,7 @@ def _scattered(part: Part, rng: np.random.Generator) -> Part:
 
 
 def _timetable(
-    speed_m_s: Speed, start_m: float, end_m: float, steps_per_ms: int | None
+    speed_m_s: Speed, start_m: float, end_m: float, step_m: float, steps_per_ms: int | None
 ) -> tuple[Floats, int]:
     """The leading wheelset's position at each time step, and the number of steps to a millisecond."""
     position_m = np.linspace(start_m, end_m, int((end_m - start_m) / 0.05) if callable(speed_m_s) else 2)
@@ -160,7 +165,7 @@ def _timetable(
     if not np.all((speeds > 0) & (speeds <= FASTEST_M_S)):
         raise InputError(f"The speed must stay above 0 and up to {FASTEST_M_S:g} m/s. Divide km/h by 3.6.")
     if steps_per_ms is None:
-        steps_per_ms = max(2, int(np.ceil(speeds.max() * RECORD_S / STEP_M)))
+        steps_per_ms = max(2, int(np.ceil(speeds.max() * RECORD_S / step_m - 1e-9)))
     require("steps_per_ms", steps_per_ms, least=1, whole=True)
     time_s = cumulative_trapezoid(1 / speeds, position_m, initial=0)
     if (time_s[-1] + 1) / RECORD_S * steps_per_ms > MOST_STEPS:
@@ -178,25 +183,23 @@ def _profile_mm(dips: tuple[Dip, ...], roughness: Level | None, tail_m: float, e
     position_m = tail_m + GRID_M * np.arange(-1, (end_m - tail_m) / GRID_M + 3)
     level_mm = np.zeros(len(position_m))
     needed = f"The wheels run from {tail_m:,.1f} m to {end_m:,.1f} m"
-    way_out = "Set the run's ends with start_m and Track(length_m=...)."
     if roughness is not None:
         known_m = roughness.position_m
-        first, last = np.searchsorted(known_m, tail_m + 1e-6) - 1, np.searchsorted(known_m, end_m - 1e-6)
-        if first < 0 or last == len(known_m):
-            raise InputError(
-                f"{needed}, but the roughness covers {known_m[0]:,.1f} m to {known_m[-1]:,.1f} m. {way_out}"
-            )
-        known_m, known_mm = known_m[first : last + 1], roughness.level_mm[first : last + 1]
-        gaps = ~np.isfinite(known_mm)
-        if gaps.any():
-            raise InputError(
-                f"{needed}, but the roughness has a gap at {known_m[gaps][0]:,.1f} m. Fill it, or avoid it. {way_out}"
-            )
-        # A spline, because a wheel would feel each corner of straight lines as a blow.
-        level_mm = CubicSpline(known_m, known_mm)(position_m)
+        first, last = np.searchsorted(known_m, [tail_m + 1e-6, end_m - 1e-6])
+        if first == 0 or last == len(known_m):
+            span = f"{known_m[0]:,.1f} m to {known_m[-1]:,.1f} m"
+            raise InputError(f"{needed}, but the roughness covers {span}. {SET_ENDS}")
+        known_m, known_mm = known_m[first - 1 : last + 1], roughness.level_mm[first - 1 : last + 1]
+        if len(gaps := known_m[np.isnan(known_mm)]):
+            raise InputError(f"{needed}, but the roughness has a gap at {gaps[0]:,.1f} m. {SET_ENDS}")
+        # A wheel would feel each corner of straight lines as a blow. A spline is the smoothest curve, but
+        # swings wide between uneven samples.
+        steps = np.diff(known_m)
+        curve = CubicSpline if steps.max() < 4 * steps.min() else PchipInterpolator
+        level_mm = curve(known_m, known_mm)(position_m)
     for dip in dips:
         part = slice(*np.searchsorted(position_m, dip.centre_m + dip.length_m * np.array([-0.5, 0.5])))
-        if part.start == len(position_m) or part.stop == 0:
-            raise InputError(f"{needed}, and would miss the dip at {dip.centre_m:,g} m. {way_out}")
+        if part.start == part.stop:
+            raise InputError(f"{needed}, and would miss the dip at {dip.centre_m:,g} m. {SET_ENDS}")
         level_mm[part] -= dip.settlement_mm(position_m[part])
     return level_mm

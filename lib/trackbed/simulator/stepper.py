@@ -149,121 +149,152 @@ def _contact(overlap_m: Floats, flexibility: Floats, hertz: float, root: Floats,
             return
 
 
+@_inlined
+def _coast(ring: Ring, before: Floats, now: Floats, stretch: Floats) -> None:
+    """Where the beams would go with no wheel on them and no fastener between them.
+
+    A track state is [deflection, velocity or history; real or imaginary; row; family]. `now` comes in as the
+    step before `before`.
+    """
+    give, rate = ring.give, ring.rate
+    for part in range(2):
+        stretch[part] = 0
+        for row in range(ROWS):
+            side, m, c = 1.0 if row < HARMONICS else -1.0, ring.mass[row] * rate, ring.damping[row] * rate
+            for f in range(give.shape[1]):
+                history = (4 * before[0, part, row, f] - now[0, part, row, f]) * (1 / 3)
+                moving = (4 * before[1, part, row, f] - now[1, part, row, f]) * (1 / 3)
+                free = give[row, f] * (m * (rate * history + moving) + c * history)
+                now[0, part, row, f], now[1, part, row, f] = free, history
+                stretch[part, f] += side * (free - ring.memory * history)
+
+
+@_inlined
+def _unloaded(ring: Ring, now: Floats, stretch: Floats, turn: Floats, seen: Floats, rail_m: Floats) -> None:
+    """Put in `rail_m` where the fastened rail would be at each wheelset, with no wheel on it."""
+    give, share, shapes, size = ring.give, ring.share, ring.shapes, len(seen) // 2
+    for row in range(HARMONICS):
+        reals, imags = seen[row * len(share) :], seen[size + row * len(share) :]
+        for f in range(len(share)):
+            real = now[0, 0, row, f] - give[row, f] * share[f] * stretch[0, f]
+            imag = now[0, 1, row, f] - give[row, f] * share[f] * stretch[1, f]
+            reals[f] = real * turn[0, row, f] - imag * turn[1, row, f]
+            imags[f] = real * turn[1, row, f] + imag * turn[0, row, f]
+    for wheel in range(len(rail_m)):
+        total = 0.0
+        for wave in range(len(seen)):
+            total += shapes[wheel, wave] * seen[wave]
+        rail_m[wheel] = total
+
+
+@_inlined
+def _press(ring: Ring, now: Floats, stretch: Floats, turn: Floats, seen: Floats, load_N: Floats) -> None:
+    """Finish the track's step: add its answer to the wheel loads and to the fasteners."""
+    give, share, shapes, size = ring.give, ring.share, ring.shapes, len(seen) // 2
+    seen[:] = 0
+    for wheel in range(len(load_N)):
+        weight = -ring.per_length * load_N[wheel]
+        for wave in range(len(seen)):
+            seen[wave] += weight * shapes[wheel, wave]
+    for row in range(HARMONICS):
+        reals, imags = seen[row * len(share) :], seen[size + row * len(share) :]
+        for f in range(len(share)):
+            real = give[row, f] * (reals[f] * turn[0, row, f] + imags[f] * turn[1, row, f])
+            imag = give[row, f] * (imags[f] * turn[0, row, f] - reals[f] * turn[1, row, f])
+            now[0, 0, row, f] += real
+            now[0, 1, row, f] += imag
+            stretch[0, f] += real
+            stretch[1, f] += imag
+    for part in range(2):
+        for row in range(ROWS):
+            side = 1.0 if row < HARMONICS else -1.0
+            for f in range(len(share)):
+                value = now[0, part, row, f] - side * give[row, f] * share[f] * stretch[part, f]
+                now[0, part, row, f], now[1, part, row, f] = value, ring.rate * (value - now[1, part, row, f])
+
+
+@_inlined
+def _ride(
+    cars: Cars,
+    before: Floats,
+    now: Floats,
+    surface_m: Floats,
+    flexibility: Floats,
+    root: Floats,
+    load_N: Floats,
+) -> None:
+    """Step the cars over `surface_m`, the unloaded running surface, and find their wheel loads."""
+    advance, push = cars.advance, cars.push
+    now[:] = 0
+    for car in range(len(now)):
+        for old in range(30):
+            value = before[car, old]
+            for new in range(30):
+                now[car, new] += advance[old, new] * value
+        for own in range(4):
+            wheel = 4 * car + own
+            surface_m[wheel] -= now[car, SPRUNG + own]
+            for other in range(4):
+                flexibility[wheel, 4 * car + other] += push[other, SPRUNG + own]
+                surface_m[wheel] += push[other, SPRUNG + own] * cars.axle_load_N
+    _contact(surface_m, flexibility, cars.hertz, root, load_N)
+    for wheel in range(len(load_N)):
+        extra = load_N[wheel] - cars.axle_load_N
+        for new in range(30):
+            now[wheel // 4, new] += push[wheel % 4, new] * extra
+
+
 @_compiled
 def _march(
     ring: Ring, cars: Cars, nose_m: Floats, profile_m: Floats, first_m: float, lead_in: int, every: int
 ) -> Floats:
-    wavenumber, give, mass, damping, share, memory, shapes, table, per_length, spacing_m, rate = ring
-    advance, push, rest, behind_m, axle_load_N, hertz = cars
-    families, wheels = len(share), len(behind_m)
-    # The first axis of a track array is the real and the imaginary part of each wave's amplitude.
-    now, before = np.zeros((2, ROWS, families)), np.zeros((2, ROWS, families))
-    speed, speed_before, past = np.zeros_like(now), np.zeros_like(now), np.zeros_like(now)
-    turn, seen = np.zeros((2, HARMONICS, families)), np.zeros((2, HARMONICS, families))
-    flat, stretch = seen.reshape(-1), np.zeros((2, families))
-    state, ahead = np.zeros((wheels // 4, 30)), np.zeros((wheels // 4, 30))
-    rail, level, overlap = np.zeros(wheels), np.zeros(wheels), np.zeros(wheels)
-    load_N, root = np.zeros(wheels), np.full(wheels, (axle_load_N / hertz) ** (1 / 3))
-    flexibility, slope = np.zeros((wheels, wheels)), np.zeros(wheels)
+    families, wheels, table = len(ring.share), len(cars.behind_m), ring.flexibility
+    track, track_before = np.zeros((2, 2, ROWS, families)), np.zeros((2, 2, ROWS, families))
+    train, train_before = np.zeros((wheels // 4, 30)), np.zeros((wheels // 4, 30))
+    turn, stretch = np.zeros((2, HARMONICS, families)), np.zeros((2, families))
+    seen, flexibility = np.zeros(turn.size), np.zeros((wheels, wheels))
+    surface_m, slope, load_N = np.zeros(wheels), np.zeros(wheels), np.zeros(wheels)
+    root = np.full(wheels, (cars.axle_load_N / cars.hertz) ** (1 / 3))
     recorded = np.zeros((4, (len(nose_m) - lead_in - 1) // every + 1))
 
     for step in range(len(nose_m)):
-        # 1. Where the track would go with no wheel on it. That takes the place of the step before last.
-        now, before, speed, speed_before = before, now, speed_before, speed
-        for part in range(2):
-            stretch[part] = 0
-            for row in range(ROWS):
-                side, m, c = 1.0 if row < HARMONICS else -1.0, mass[row] * rate, damping[row] * rate
-                for f in range(families):
-                    history = (4 * before[part, row, f] - now[part, row, f]) * (1 / 3)
-                    moving = (4 * speed_before[part, row, f] - speed[part, row, f]) * (1 / 3)
-                    free = give[row, f] * (m * (rate * history + moving) + c * history)
-                    past[part, row, f], now[part, row, f] = history, free
-                    stretch[part, f] += side * (free - memory * history)
-        _turn(wavenumber, spacing_m, nose_m[step], turn)
-        for row in range(HARMONICS):
-            for f in range(families):
-                real = now[0, row, f] - give[row, f] * share[f] * stretch[0, f]
-                imag = now[1, row, f] - give[row, f] * share[f] * stretch[1, f]
-                seen[0, row, f] = real * turn[0, row, f] - imag * turn[1, row, f]
-                seen[1, row, f] = real * turn[1, row, f] + imag * turn[0, row, f]
-        bay = nose_m[step] / spacing_m
-        phase = (bay - np.floor(bay)) * PHASES
+        track, track_before, train, train_before = track_before, track, train_before, train
+        _coast(ring, track_before, track, stretch)
+        _turn(ring.wavenumber, ring.spacing_m, nose_m[step], turn)
+        _unloaded(ring, track, stretch, turn, seen, surface_m)
+        phase = nose_m[step] / ring.spacing_m % 1 * PHASES
         at = min(int(phase), PHASES - 1)
         for wheel in range(wheels):
-            total = 0.0
-            for wave in range(len(flat)):
-                total += shapes[wheel, wave] * flat[wave]
-            place = (nose_m[max(step, lead_in)] - behind_m[wheel] - first_m) * (1 / GRID_M)
+            place = (nose_m[max(step, lead_in)] - cars.behind_m[wheel] - first_m) * (1 / GRID_M)
             rise = profile_m[int(place) + 1] - profile_m[int(place)]
-            rail[wheel], slope[wheel] = total, rise * (1 / GRID_M)
-            level[wheel] = profile_m[int(place)] + rise * (place - int(place))
+            surface_m[wheel] += profile_m[int(place)] + rise * (place - int(place))
+            slope[wheel] = rise * (1 / GRID_M)
             for other in range(wheels):
                 low, high = table[at, wheel, other], table[at + 1, wheel, other]
                 flexibility[wheel, other] = low + (high - low) * (phase - at)
 
-        # 2. The wheel loads. In the lead-in they are lowered gently on to the track, and the cars wait.
-        if step <= lead_in:
-            load_N[:] = axle_load_N * np.sin(np.pi / 2 * min(1.0, 1.5 * step / lead_in)) ** 2
-        else:
-            state, ahead = ahead, state
-            for car in range(len(state)):
-                state[car] = 0
-                for old in range(30):
-                    value = ahead[car, old]
-                    for new in range(30):
-                        state[car, new] += advance[old, new] * value
-                for own in range(4):
-                    wheel = 4 * car + own
-                    overlap[wheel] = rail[wheel] + level[wheel] - state[car, SPRUNG + own]
-                    for other in range(4):
-                        flexibility[wheel, 4 * car + other] += push[other, SPRUNG + own]
-                        overlap[wheel] += push[other, SPRUNG + own] * axle_load_N
-            _contact(overlap, flexibility, hertz, root, load_N)
+        if step > lead_in:
+            _ride(cars, train_before, train, surface_m, flexibility, root, load_N)
+        else:  # before the run, the static loads are lowered gently on to the track
+            load_N[:] = cars.axle_load_N * np.sin(np.pi / 2 * min(1.0, 1.5 * step / lead_in)) ** 2
+        if step == lead_in:  # the cars start balanced on the track as it now lies, and follow its slope
+            speed_m_s = (nose_m[step] - nose_m[step - 1]) * ring.rate / 1.5
             for wheel in range(wheels):
-                extra = load_N[wheel] - axle_load_N
-                for new in range(30):
-                    state[wheel // 4, new] += push[wheel % 4, new] * extra
-        if step == lead_in:
-            # The cars start balanced on the track as it now lies, and already following its slope.
-            speed_m_s = (nose_m[step] - nose_m[step - 1]) * rate / 1.5
-            for wheel in range(wheels):
-                height = (
-                    rail[wheel] + level[wheel] - root[wheel] ** 2 - flexibility[wheel].sum() * axle_load_N
-                )
+                height = surface_m[wheel] - root[wheel] ** 2 - flexibility[wheel].sum() * cars.axle_load_N
                 for freedom in range(10):
-                    state[wheel // 4, freedom] += rest[freedom, wheel % 4] * height
-                    state[wheel // 4, 10 + freedom] += rest[freedom, wheel % 4] * slope[wheel] * speed_m_s
-
-        # 3. The track's answer to those loads, and to the fasteners.
-        flat[:] = 0
-        for wheel in range(wheels):
-            weight = -per_length * load_N[wheel]
-            for wave in range(len(flat)):
-                flat[wave] += weight * shapes[wheel, wave]
-        for row in range(HARMONICS):
-            for f in range(families):
-                real = give[row, f] * (seen[0, row, f] * turn[0, row, f] + seen[1, row, f] * turn[1, row, f])
-                imag = give[row, f] * (seen[1, row, f] * turn[0, row, f] - seen[0, row, f] * turn[1, row, f])
-                now[0, row, f] += real
-                now[1, row, f] += imag
-                stretch[0, f] += real
-                stretch[1, f] += imag
-        for part in range(2):
-            for row in range(ROWS):
-                side = 1.0 if row < HARMONICS else -1.0
-                for f in range(families):
-                    value = now[part, row, f] - side * give[row, f] * share[f] * stretch[part, f]
-                    now[part, row, f], speed[part, row, f] = value, rate * (value - past[part, row, f])
+                    train[wheel // 4, freedom] += cars.rest[freedom, wheel % 4] * height
+                    train[wheel // 4, 10 + freedom] += (
+                        cars.rest[freedom, wheel % 4] * slope[wheel] * speed_m_s
+                    )
+        _press(ring, track, stretch, turn, seen, load_N)
 
         if step >= lead_in and (step - lead_in) % every == 0:
-            deflection = 0.0
+            rail_m, column = 0.0, (step - lead_in) // every
             for row in range(HARMONICS):
                 for f in range(families):
-                    deflection += now[0, row, f] * turn[0, row, f] - now[1, row, f] * turn[1, row, f]
-            row = (step - lead_in) // every
-            recorded[0, row], recorded[1, row], recorded[2, row] = state[0, 20], load_N[0], deflection
-            recorded[3, row] = load_N.min()
+                    rail_m += track[0, 0, row, f] * turn[0, row, f] - track[0, 1, row, f] * turn[1, row, f]
+            recorded[0, column], recorded[1, column] = train[0, 20], load_N[0]
+            recorded[2, column], recorded[3, column] = rail_m, load_N.min()
     return recorded
 
 
