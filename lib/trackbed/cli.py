@@ -36,15 +36,7 @@ def _parser() -> argparse.ArgumentParser:
     identify = command(_identify)
     identify.add_argument("file", type=Path, metavar="LEVEL", help="a file of longitudinal level")
     identify.add_argument("--out", type=Path, required=True, metavar="DIR")
-    identify.add_argument("--method", choices=["matched", "paper", "threshold"], default="matched")
-    identify.add_argument(
-        "--min-score", type=float, help="lower misses less; higher makes fewer false alarms"
-    )
-    identify.add_argument(
-        "--waveband", type=float, metavar="METRES", help="the longest wave in the record (inf: unfiltered)"
-    )
-    reading.add(identify, "level")
-    reading.add(identify, "ledger")
+    _scan_options(identify)
 
     command(_book).add_argument("dir", type=Path, metavar="DIR")
 
@@ -62,18 +54,44 @@ def _parser() -> argparse.ArgumentParser:
     settlement = command(_settlement)
     settlement.add_argument("file", type=Path, metavar="RIDE")
     settlement.add_argument("--out", required=True, type=Path, metavar="DIR")
-    settlement.add_argument(
+    _ride_options(settlement)
+
+    templates = command(_report).add_subparsers(required=True, dest="template", metavar="TEMPLATE")
+    inspection = templates.add_parser("inspection", help="the deformations in one inspection run")
+    runs = templates.add_parser("runs", help="their trends in a folder of runs named like run_2024-03-15.csv")
+    ride = templates.add_parser("ride", help="the settlement under one ride")
+    for each, name in ((inspection, "LEVEL"), (runs, "FOLDER"), (ride, "RIDE")):
+        each.add_argument("file", nargs="?", metavar=name, help="a simulated sample if left out")
+        each.add_argument("--out", type=Path, required=True, metavar="DIR")
+        each.add_argument("--pictures", type=int, metavar="N", help="the most sites to draw (200)")
+    runs.add_argument("--limit-mm", type=float, metavar="MM", help="your own limit on the amplitude")
+    runs.add_argument("--pattern", help="read only the files like this, such as 'up_*'")
+    runs.add_argument("--max-shift-m", type=float, metavar="M", help="how far an odometer may be out (500)")
+    _scan_options(inspection)
+    _scan_options(runs, methods=False)
+    _ride_options(ride)
+    return parser
+
+
+def _scan_options(parser: argparse.ArgumentParser, methods: bool = True) -> None:
+    if methods:
+        parser.add_argument("--method", choices=["matched", "paper", "threshold"], default="matched")
+    parser.add_argument("--min-score", type=float, help="lower misses less; higher makes fewer false alarms")
+    parser.add_argument(
+        "--waveband-m", type=float, metavar="METRES", help="the longest wave in the record (inf: unfiltered)"
+    )
+    reading.add(parser, "level")
+    reading.add(parser, "ledger")
+
+
+def _ride_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
         "--vehicle", nargs=2, action="append", default=[], metavar=("NAME", "VALUE"),
         help="change a parameter of the metro B car, such as empty_body_kg 24000",
     )  # fmt: skip
-    settlement.add_argument(
-        "--passengers", type=float, metavar="N", help="estimated from the ride if not given"
-    )
-    settlement.add_argument(
-        "--smooth-track", action="store_true", help="a very weak ride is not in units of g"
-    )
-    reading.add(settlement, "ride")
-    return parser
+    parser.add_argument("--passengers", type=float, metavar="N", help="estimated from the ride if not given")
+    parser.add_argument("--smooth-track", action="store_true", help="a very weak ride is not in units of g")
+    reading.add(parser, "ride")
 
 
 def _literal(text: str) -> Any:
@@ -92,7 +110,7 @@ def _identify(arguments: argparse.Namespace) -> None:
         ledger = reading.ledger(arguments)
         level = tb.read_level(arguments.file, **reading.given(arguments, "level"))
         found = tb.identify(
-            level, ledger, arguments.method, min_score=arguments.min_score, waveband_m=arguments.waveband
+            level, ledger, arguments.method, min_score=arguments.min_score, waveband_m=arguments.waveband_m
         )
         write_csv(found.table, folder / "deformations.csv")
         write_csv(found.unjudged, folder / "unjudged.csv")
@@ -118,14 +136,12 @@ def _figures(arguments: argparse.Namespace) -> None:
 
 
 def _settlement(arguments: argparse.Namespace) -> None:
-    """Estimate settlement from a ride, and write settlement.csv, dips.csv, not_judged.csv and a picture."""
+    """Estimate settlement from a ride, and write settlement.csv, dips.csv, unjudged.csv and a picture."""
     import trackbed as tb
     from trackbed.io.output import staged, write_csv
     from trackbed.plots import style
 
-    changes = {name: _literal(value) for name, value in arguments.vehicle}
-    if unknown := set(changes) - set(known := vars(tb.Vehicle())):
-        raise InputError(f"A vehicle has no {unknown.pop()!r}. It has {', '.join(known)}.")
+    changes = _vehicle(arguments)
     with staged(arguments.out, inputs=[arguments.file]) as scratch:
         ride = tb.read_ride(arguments.file, **reading.given(arguments, "ride"))
         result = tb.estimate_settlement(
@@ -134,9 +150,38 @@ def _settlement(arguments: argparse.Namespace) -> None:
         for name, table in (
             ("settlement", result.table),
             ("dips", result.dips),
-            ("not_judged", result.not_judged),
+            ("unjudged", result.unjudged),
         ):
             write_csv(table.round(2), scratch / f"{name}.csv")
         style.use()
         result.plot().figure.savefig(scratch / "settlement.png", dpi=150)
     print(ride, result, f"Wrote {arguments.out}", sep="\n")
+
+
+def _vehicle(arguments: argparse.Namespace) -> dict[str, Any]:
+    import trackbed as tb
+
+    changes = {name: _literal(value) for name, value in arguments.vehicle}
+    if unknown := set(changes) - set(known := vars(tb.Vehicle())):
+        raise InputError(f"A vehicle has no {unknown.pop()!r}. It has {', '.join(known)}.")
+    return changes
+
+
+def _report(arguments: argparse.Namespace) -> None:
+    """Write DIR/report.html, one page to forward, with its tables beside it as CSV."""
+    from trackbed.notebooks.report import write_report
+
+    settings = "method min_score waveband_m limit_mm max_shift_m pattern pictures passengers smooth_track"
+    given = {name: getattr(arguments, name, None) for name in settings.split()}
+    files = {
+        {"inspection": "level_file", "runs": "runs_folder"}.get(
+            arguments.template, "ride_file"
+        ): arguments.file
+    }
+    if arguments.template == "ride":
+        given |= {"ride_reading": reading.given(arguments, "ride"), "vehicle": _vehicle(arguments)}
+    else:
+        reading.ledger(arguments)  # so that its errors come at once, and name this command's options
+        given |= {f"{record}_reading": reading.given(arguments, record) for record in ("level", "ledger")}
+        files |= {"structures_file": arguments.structures, "gradients_file": arguments.gradients}
+    print(f"Wrote {write_report(arguments.template, files, given, arguments.out)}")

@@ -168,7 +168,7 @@ def evolve(
         )
         rows.append(_row(trend, dates[seen], amplitude_mm[seen], sign, limit_mm))
 
-    table = sites.drop(columns="amplitude_mm").join(pd.DataFrame(rows, columns=[*COLUMNS[3:11], "size_mm"]))
+    table = sites.drop(columns="amplitude_mm").join(pd.DataFrame(rows, columns=COLUMNS[3:11]))
     table = _worst_first(table.astype({"repaired_on": dates.dtype, "reaches_limit_on": dates.dtype}))
     history = pd.DataFrame(
         {
@@ -286,16 +286,19 @@ def _comparable(
 
     Also gives the ways in which that may be wrong, where the track is ordinary, and each run's gain at 100 m.
     """
-    x = np.arange(min(run.position_m[0] for run in runs), max(run.position_m[-1] for run in runs), STEP_M)
+    x = np.arange(
+        np.ceil(min(run.position_m[0] for run in runs)), max(run.position_m[-1] for run in runs), STEP_M
+    )
     level_mm, curves_mm, judged = (
         np.array([np.interp(x, run.position_m, getattr(run, name), np.nan, np.nan) for run in runs])
         for name in ("low_passed_mm", "curves_mm", "judged")
     )
-    busy = within(
-        x, pd.DataFrame({"start_m": sites["start_m"] - RINGING_M, "end_m": sites["end_m"] + RINGING_M})
-    )
     judged = judged > 0.99
-    ordinary = judged & ~busy
+    for reach_m in (RINGING_M, RINGING_M / 2, 0):  # a short record has to make do with track nearer its sites
+        busy = pd.DataFrame({"start_m": sites["start_m"] - reach_m, "end_m": sites["end_m"] + reach_m})
+        ordinary = judged & ~within(x, busy)
+        if np.median(ordinary.sum(axis=1)) * STEP_M >= 250:
+            break
     unfiltered = np.array([run.unfiltered for run in runs])
     # Curves are the best gauge of all, unless some run is a survey that may not show them.
     sure, full = instruments.corrections(level_mm - curves_mm * unfiltered.any(), ordinary)
@@ -303,7 +306,11 @@ def _comparable(
         np.array([instruments.corrected(*each) for each in zip(values, gains, strict=True)])
         for values, gains in ((level_mm, sure), (level_mm, full), (curves_mm, sure))
     )
-    doubts_mm = [DOUBT * (traces_mm - level_mm), matched_mm - traces_mm]
+    # The shorter the gauge, the more of a difference on ordinary track may be left uncorrected at a site.
+    gauge = ordinary & ordinary[0]
+    unlike, usual = (np.where(gauge, each**2, 0).sum(axis=1) for each in (level_mm - level_mm[0], level_mm))
+    left = np.sqrt(unlike / (usual + 1e-9)) * np.minimum(200 / (STEP_M * gauge.sum(axis=1) + 1), 0.5)
+    doubts_mm = [DOUBT * (traces_mm - level_mm), matched_mm - traces_mm, left[:, None] * traces_mm]
     for group in (unfiltered, ~unfiltered):  # one fit of a curve for all, so that its errors cancel
         traces_mm[group] -= (
             np.ma.median(np.ma.masked_invalid(curves_mm[group]), axis=0).filled(0) if group.any() else 0
@@ -350,7 +357,8 @@ def _row(
         elif years < 100:
             due = (dates[-1] + pd.Timedelta(days=years * YEAR_DAYS)).ceil("D")
     latest_mm = amplitude_mm[-1] if len(dates) else np.nan
-    size_mm = abs(amplitude_mm).max() if trend.name == "seasonal" else abs(latest_mm)
+    if trend.swing_mm > 0:  # a summer's run says nothing of a seasonal site
+        latest_mm = sign * (sign * amplitude_mm).max()
     repaired_on = pd.NaT if trend.repair is None else dates[trend.repair]
     return (
         trend.name,
@@ -361,12 +369,14 @@ def _row(
         due,
         trend.swing_mm,
         len(dates),
-        size_mm,
     )
 
 
 def _worst_first(table: pd.DataFrame) -> pd.DataFrame:
     """Growing sites first, by when they reach the limit and then by rate. The others follow by size."""
-    table = table.assign(speed=abs(table["rate_mm_per_year"]).where(table["trend"] == "growing"))
+    table = table.assign(
+        speed=abs(table["rate_mm_per_year"]).where(table["trend"] == "growing"),
+        size_mm=abs(table["amplitude_mm"]),
+    )
     table = table.sort_values(["reaches_limit_on", "speed", "size_mm"], ascending=[True, False, False])
     return table.assign(site=np.arange(1, len(table) + 1))

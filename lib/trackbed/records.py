@@ -22,7 +22,7 @@ CRAWL_M_S = 0.1  # stands in for a speed of zero where time comes from distance
 def chainage(position_m: float) -> str:
     """A position as engineers write it: K412+900."""
     km, metres = divmod(abs(round(position_m)), 1000)
-    return f"K{'-' * (round(position_m) < 0)}{km}+{metres:03}"
+    return f"{'-' * (round(position_m) < 0)}K{km}+{metres:03}"
 
 
 class _Record:

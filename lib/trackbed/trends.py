@@ -43,10 +43,9 @@ def judge(years: Floats, size_mm: Floats, covariance: Floats, can_freeze: bool) 
     clear = np.triu(abs(change) > np.maximum(REPAIR_MM, 4.5 * spread))
     rises, falls = (clear & (change > 0)).any(), (clear & (change < 0)).any()
     wintry = _is_wintry(years, size_mm)
-    repairs = [
-        k for k in range(1, count)
-        if clear[k - 1, k] and -change[k - 1, k] > REPAIR_SHARE * abs(size_mm[k - 1])
-    ]  # fmt: skip
+    # From one winter to the next, a milder frost can look like a small repair.
+    least_mm = abs(size_mm) * np.where(can_freeze and _in_winter(years).all(), 2 * REPAIR_SHARE, REPAIR_SHARE)
+    repairs = [k for k in range(1, count) if clear[k - 1, k] and -change[k - 1, k] > least_mm[k - 1]]
 
     if falls and count >= 4 and np.ptp(years) >= LEAST_YEARS:
         cost, season = _seasonal(years, size_mm, covariance)
@@ -54,6 +53,7 @@ def judge(years: Floats, size_mm: Floats, covariance: Floats, can_freeze: bool) 
             _line(years[a:b], size_mm[a:b], covariance[a:b, a:b])[3] + PENALTY * (3 if a else 2)
             for a, b in pairwise([0, *repairs, count])
         )
+        cost += 0 if wintry and can_freeze else 2 * PENALTY  # other seasons are rarer than repairs
         if (rises and cost < rival) or (wintry and (can_freeze or len(_spells(size_mm)) > 1)):
             return season
     if falls and wintry and can_freeze:  # a thaw or a repair: only another winter can tell
@@ -72,7 +72,7 @@ def judge(years: Floats, size_mm: Floats, covariance: Floats, can_freeze: bool) 
         return Trend("undetermined", repair=repair)
     (now_mm, rate), error, misfit, _ = _line(years[used], size_mm[used], covariance[np.ix_(used, used)])
     span, scattered = np.ptp(years[used]), error * np.sqrt(max(misfit, 1))
-    if count < LEAST_RUNS or span < LEAST_YEARS:
+    if count < LEAST_RUNS or np.ptp(years) < LEAST_YEARS or span < LEAST_YEARS / 2:
         name = "undetermined"
     elif _grows(rate, max(error, scattered * 2 / 3), span):
         # A rise into one winter may be frost, unless it has been steady for most of a year.
@@ -82,7 +82,8 @@ def judge(years: Floats, size_mm: Floats, covariance: Floats, can_freeze: bool) 
         name = "undetermined" if frost and span < 1.5 else "growing"
     else:
         unsure = scattered > STABLE_RATE or (misfit > 9 and np.ptp(size_mm[used]) > max(1, 6 * noise_mm))
-        name = "undetermined" if unsure else "stable"
+        suspect = rate > 2 * scattered and rate * span > 1.5 * LEAST_CHANGE_MM
+        name = "undetermined" if unsure or suspect else "stable"
     return Trend(name, rate, scattered, now_mm, repair)
 
 
@@ -135,11 +136,15 @@ def _spells(size_mm: Floats) -> np.ndarray:
     return np.flatnonzero(np.diff((size_mm > size_mm.min() + np.ptp(size_mm) / 2).astype(int), prepend=0) > 0)
 
 
+def _in_winter(years: Floats) -> np.ndarray:
+    return (years + 2 / 12) % 1 <= 0.5  # November to April
+
+
 def _is_wintry(years: Floats, size_mm: Floats) -> bool:
     """Whether the site is large only from November to April, and never small in the depth of a winter."""
     month = ((years + 0.5) % 1 - 0.5) * 12  # from the new year
     share = (size_mm - size_mm.min()) / max(np.ptp(size_mm), 1e-9)
     large, small = month[share > 0.5], month[share < 0.2]
-    if not len(large) or large.min() < -2 or large.max() > 4:
+    if not len(large) or not _in_winter(large / 12).all():
         return False
     return not ((small > min(large.min(), 0.7) - 0.1) & (small < max(large.max(), 2) + 0.1)).any()

@@ -98,8 +98,7 @@ def as_options(message: str) -> str:
     """A message with each `name=value` of a reader spelt as a command takes it: `--name value`."""
 
     def spelt(match: re.Match[str]) -> str:
-        value = re.sub(r"^\((\d+), (\d+)\)$", r"\1 \2", match[2])
+        value = re.sub(r"^\((\d+), (\d+)\)$", r"\1 \2", match[2]).removesuffix("True")
         return f"`--{match[1].replace('_', '-')} {value}".rstrip() + "`"
 
-    names = "|".join(name for options in OPTIONS.values() for name in options)
-    return re.sub(f"`({names})=([^`]*)`", spelt, message)
+    return re.sub(r"`([a-z_]+)=([^`]*)`", spelt, message)

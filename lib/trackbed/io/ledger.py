@@ -23,6 +23,7 @@ LENGTH = r"\b(length|len)\b|[全桥隧道坡总]长|长度"
 GRADIENT = r"\b(gradient|grade|slope|incline|i)\b|坡度|坡率"
 RADIUS = r"\b(radius|r|rv)\b|半径"
 NOT_CHAINAGE = r"date|year|time|elevation|height|level|curve|\bspan|日期|时间|高程|标高|曲线|跨"
+OTHER_KINDS = r"culvert|station|embankment|cutting|subgrade|crossing|over|foot|涵|站|路|道岔"
 KINDS = {
     "": r"over ?bridge|foot ?bridge|overpass|culvert|跨线桥|天桥|涵",  # these carry no track, or count as subgrade
     "bridge": r"(\b|under|rail)(bridge|viaduct)s?\b|^(b|br|brücke|pont|puente|elevated)$|桥|橋|高架$",
@@ -173,6 +174,11 @@ def _structures(
             raise table.error(f"{table.label(*column)} gives no kind. Fill it in, or give `kind=`.", at)
     kinds = np.array([_kind(label) for label in labels], dtype=str)
     taken = kinds != ""
+    if labels and not taken.any() and not any(re.search(OTHER_KINDS, names.plain(each)) for each in labels):
+        raise table.error(
+            f"no row of {table.label(*column)} is a bridge or a tunnel; the first is {labels[0][:40]!r}. Write "
+            "those words, or give `kind=`, or `encoding=` if the text is garbled."
+        )
     done += [
         f"{table.name}: read {len(labels):,} structures from {table.label(*column, *spans.columns)}.",
         *table.history,

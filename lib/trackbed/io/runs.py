@@ -1,7 +1,9 @@
 """Read a folder of inspection runs, each dated by its file's name."""
 
 import re
+from collections.abc import Iterable
 from datetime import date
+from fnmatch import fnmatch
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -12,34 +14,38 @@ from trackbed.io.sources import WORKBOOKS
 from trackbed.progress import bar
 from trackbed.records import Level
 
+Others = Iterable[str | PathLike[str] | None]
+
 SUFFIXES = (".csv", ".txt", ".tsv", ".dat", ".asc", ".gz", *WORKBOOKS)
 _DATE = re.compile(
     r"(?<!\d)((?:19|20)\d\d)(?:(\d\d)(\d\d)(?:\d{4}|\d{6})?|[-_.年](\d\d?)(?:[-_.月](\d\d?))?)(?!\d)"
 )
 
 
-def read_runs(folder: str | PathLike[str], pattern: str = "*", **reading: Any) -> dict[date, Level]:
+def read_runs(
+    folder: str | PathLike[str], pattern: str = "*", but_not: Others = (), **reading: Any
+) -> dict[date, Level]:
     """`{date: Level}` for `evolve`, from files named like `up_2024-03-15.csv`, `20240315.txt` or `2024-03.xlsx`.
 
-    `pattern` picks the files, and other arguments go to `read_level`.
+    `pattern` picks the files, `but_not` leaves some out, and other arguments go to `read_level`.
     """
-    files = dated_files(folder, pattern)
+    files = dated_files(folder, pattern, but_not)
     return {day: read_level(file, **reading) for day, file in bar(files.items(), "Files", len(files))}
 
 
-def dated_files(folder: str | PathLike[str], pattern: str = "*") -> dict[date, Path]:
+def dated_files(folder: str | PathLike[str], pattern: str = "*", but_not: Others = ()) -> dict[date, Path]:
     """The folder's runs by date. A table with no digits in its name, such as a ledger, is no run."""
     if not Path(folder).is_dir():
         raise InputError(f"{folder} is not a folder. Name the folder that holds the dated runs.")
     found: dict[date, Path] = {}
+    others = {Path(each).resolve() for each in but_not if each}
     for file in sorted(Path(folder).iterdir()):
-        hidden, numbered = file.name.startswith((".", "~$")), re.search(r"\d", file.name)
+        is_table = (
+            file.is_file() and file.suffix.lower() in SUFFIXES and not file.name.startswith((".", "~$"))
+        )
         if (
-            hidden
-            or not numbered
-            or not file.is_file()
-            or file.suffix.lower() not in SUFFIXES
-            or not file.match(pattern)
+            not (is_table and re.search(r"\d", file.name) and fnmatch(file.name, pattern))
+            or file.resolve() in others
         ):
             continue
         if (day := _date(file.name)) in found:

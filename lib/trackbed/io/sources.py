@@ -34,7 +34,10 @@ def text(path: Path, encoding: str | None) -> Iterator[IO[str]]:
             cut = max(head.rfind(b"\n"), head.rfind(b"\r"), 0)
             head = head[: cut + cut % 2] or head  # whole characters only, in UTF-16 too
         if encoding is None:
-            found = from_bytes(head, cp_isolation=["utf_8", "utf_16", "gb18030", "cp1252"]).best()
+            # A table of numbers looks like a mess in any encoding, so none is ruled out for that.
+            found = from_bytes(
+                head, threshold=1, cp_isolation=["utf_8", "utf_16", "gb18030", "cp1252"]
+            ).best()
             if found is None:
                 raise InputError(
                     f"{path.name} is not text in a common encoding. Give `encoding=`, or name a workbook .xlsx "

@@ -17,6 +17,7 @@ MAX_SHIFT_M = 500.0
 MAX_DRIFT = 0.004
 CLEAR = 0.3  # the correlation of a whole window that unrelated track does not reach
 UNIQUE = 1.45  # the best match over the next, which on a bridge is a girder away
+EVIDENCE = 0.7  # the least sum of the windows' squared correlations: two turnouts alone can look alike
 LEAST_SHARE = 0.2  # of the windows that both runs cover must match
 
 
@@ -123,7 +124,7 @@ def find_shift(run: Fingerprint, reference: Fingerprint, max_shift_m: float = MA
         clear = (best * np.sqrt(share) > CLEAR) & (best > UNIQUE * runner_up)
         found_m = shift.at(at_m) + extra_m
         clear[clear] = _has_an_ally(at_m[clear], found_m[clear])
-        if clear.sum() < max(1, LEAST_SHARE * np.count_nonzero(share > 0.5)):
+        if clear.sum() < LEAST_SHARE * np.sum(share > 0.5) or (best**2 * share)[clear].sum() < EVIDENCE:
             raise InputError(
                 f"The run and the reference are not the same track: their short waves match in {clear.sum()} of "
                 f"{len(some)} windows, at any shift up to {reach:,} m. Check the line, the track (up or down) and "

@@ -31,8 +31,18 @@ def corrections(traces_mm: Floats, ordinary: NDArray[np.bool_]) -> tuple[Floats,
     sure, full = np.ones((2, len(traces_mm), len(WAVES_M)))
     for k, trace_mm in enumerate(traces_mm[1:], 1):
         shared = ordinary[k] & np.isfinite(reference)
-        if shared.sum() * STEP_M >= 150:
+        if ndimage.minimum_filter1d(shared, 25, mode="constant").sum() * STEP_M >= 50:
             sure[k], full[k] = _gains(trace_mm, reference, shared)
+            # A stretch that was tamped between the runs is no gauge.
+            apart = ndimage.uniform_filter1d(
+                np.where(shared, corrected(trace_mm, full[k]) - reference, 0) ** 2, 50
+            )
+            tamped = apart > max(10 * np.median(apart[shared]), 0.2 * np.median(reference[shared] ** 2))
+            if (
+                tamped.any()
+                and (shared := shared & ~ndimage.maximum_filter1d(tamped, 50)).sum() * STEP_M > 500
+            ):
+                sure[k], full[k] = _gains(trace_mm, reference, shared)
         # Beyond the first run's ends, later runs become the gauge.
         reference = np.where(ordinary[k] & np.isnan(reference), corrected(trace_mm, sure[k]), reference)
     common = np.maximum(sure.max(axis=0) / MOST_BOOST, 1)
@@ -49,15 +59,18 @@ def _gains(trace_mm: Floats, reference_mm: Floats, shared: NDArray[np.bool_]) ->
     def spectrum(values: Floats) -> np.ndarray:
         return fft.rfft(np.nan_to_num(values) * taper, size)[: len(frequency)]
 
-    theirs, gains = spectrum(reference_mm), np.ones(len(WAVES_M))
+    theirs, gains, shared_m = spectrum(reference_mm), np.ones(len(WAVES_M)), shared.sum() * STEP_M
     wanted = bands @ abs(theirs) ** 2 + 1e-12
+    # In a short record, the faint bands hold little but the effects of its ends, and follow the strong ones.
+    faint = wanted.max() * (0.001 + (200 / shared_m) ** 2)
     for _ in range(6):  # short stretches blur the bands together, and repeating undoes that
         ours = spectrum(corrected(trace_mm, gains))
         power = bands @ abs(ours) ** 2 + 1e-12
-        gains = np.clip(gains * np.sqrt(wanted / power), 1 / 30, 30)
+        overall = wanted.sum() / power.sum()
+        gains = np.clip(gains * np.sqrt((wanted + faint) / (power + faint / overall)), 1 / 30, 30)
     # Regressing each run on the other brackets the true gain. Take the end of the bracket nearer to 1.
     alike = np.clip(bands @ (ours * theirs.conj()).real / np.sqrt(wanted * power), 0.05, 1)
-    freedom = 1 + 2 * shared.sum() * STEP_M * np.gradient(1 / WAVES_M)
+    freedom = 1 + 2 * shared_m * np.gradient(1 / WAVES_M)
     doubt = -np.log(alike) + np.sqrt((1 - alike**2) / freedom)
     # A change that stands well clear of its doubt is an instrument's, and is corrected in full.
     kept = np.clip(1 - (doubt / np.maximum(abs(np.log(gains)), 1e-9)) ** 2, 0, 1)
