@@ -12,7 +12,7 @@ from trackbed.filters import SPACING_M, runs
 from trackbed.records import Level
 
 MARGIN_M = 150.0  # how far an end or a gap can bend the filtered level
-SHORTEST_M = 500.0  # two margins, and room between them for a deformation
+SHORTEST_M = 600.0  # two margins, and room between them for a deformation
 COARSEST_M = 10.0
 NEEDED_M, LONGEST_M = 100.0, 120.0  # the least long-wave limit that will do, and the paper's
 LARGEST_MM = 200.0  # far beyond any track that trains run on
@@ -81,6 +81,8 @@ def _limit_m(level: Level, waveband_m: Waveband) -> float:
     if np.nanmax(level.level_mm) == np.nanmin(level.level_mm):
         raise InputError("The level never changes: the channel is stuck. Choose another column.")
     if waveband_m is not None:
+        if np.asarray(waveband_m).dtype.kind not in "if":
+            raise InputError(f"The waveband is its longest wave in metres, such as 120, not {waveband_m!r}.")
         limit_m = float(np.max(waveband_m))
         if not limit_m >= NEEDED_M:
             raise InputError(
@@ -88,22 +90,20 @@ def _limit_m(level: Level, waveband_m: Waveband) -> float:
                 f"level. Export the 1.5-{LONGEST_M:g} m channel."
             )
         return limit_m
-    frequency, power = filters.spectrum(_sample(level), SHORTEST_M)
+    frequency, power = filters.spectrum(_sample(level), 500)
 
     def band(shortest_m: float, longest_m: float) -> float:
         return float(power[(frequency <= 1 / shortest_m) & (frequency >= 1 / longest_m)].mean())
 
-    if band(240, 500) > band(80, 130):
-        return np.inf
-    # Track has four or five times more power near 100 m than near 50 m, unless a filter took it away.
-    if band(83, 130) < 0.7 * max(band(41, 63), band(12, 15)):
+    # Track has several times more power near 120 m than near 50 m, unless a filter took it away.
+    if band(99, 170) < 0.85 * max(band(41, 63), band(12, 15)):
         guess_m = 42 if band(41, 63) < band(12, 15) else 70
         raise InputError(
             f"The level's spectrum falls away beyond about {guess_m} m, as in a 1.5-{guess_m} m waveband, so it "
             f"has lost most of what a deformation leaves. Export the 1.5-{LONGEST_M:g} m channel. If this is "
-            f"that channel, state it with waveband_m={LONGEST_M:g} (--waveband {LONGEST_M:g})."
+            f"that channel, state it with `waveband_m={LONGEST_M:g}`."
         )
-    return LONGEST_M
+    return np.inf if band(240, 500) > 2 * band(80, 130) else LONGEST_M
 
 
 def _sample(level: Level) -> Level:

@@ -24,7 +24,7 @@ def runs(mask: NDArray[np.bool_]) -> list[slice]:
 
 def resample(level: Level, spacing_m: float = SPACING_M) -> Level:
     """The level at equal steps from its first position. Short gaps are bridged; the others hold NaN."""
-    x, y = level.position_m, level.level_mm
+    x, y, usual_m = level.position_m, level.level_mm, level.spacing_m
     grid = x[0] + spacing_m * np.arange(int((x[-1] - x[0]) / spacing_m + 1e-6) + 1)
     measured = np.isfinite(y)
     if not measured.any():
@@ -33,13 +33,13 @@ def resample(level: Level, spacing_m: float = SPACING_M) -> Level:
         x, y = x[measured], y[measured]
     values = np.interp(grid, x, y, left=np.nan, right=np.nan)
     step = np.diff(x)
-    for i in np.flatnonzero(step > max(1.5 * level.spacing_m, 1.5)):
+    for i in np.flatnonzero(step > max(1.5 * usual_m, 1.5)):
         before = max(i - 40, 0)
         slope = (y[i] - y[before]) / (x[i] - x[before]) if i else 0.0
         if step[i] > BRIDGED_M or abs(y[i + 1] - y[i] - slope * step[i]) > BRIDGED_JUMP_MM:
             values[np.searchsorted(grid, x[i], "right") : np.searchsorted(grid, x[i + 1])] = np.nan
-    moved = abs(level.spacing_m - spacing_m) > 1e-6
-    note = (f"resampled from {level.spacing_m:.3g} m to {spacing_m:g} m",) if moved else ()
+    moved = abs(usual_m - spacing_m) > 1e-6
+    note = (f"resampled from {usual_m:.3g} m to {spacing_m:g} m",) if moved else ()
     return Level(grid, values, level.history + note)
 
 
@@ -109,7 +109,7 @@ def spectrum(level: Level, segment_m: float = 1024.0) -> tuple[Floats, Floats]:
 
 def _zero_phase(level: Level, sections: Floats, note: str) -> Level:
     steps = np.diff(level.position_m)
-    if abs(steps - SPACING_M).max() > 1e-6:
+    if max(steps.max() - SPACING_M, SPACING_M - steps.min()) > 1e-6:
         level = resample(level)
     values, pad = np.full_like(level.level_mm, np.nan), round(PAD_M / SPACING_M)
     for run in runs(np.isfinite(level.level_mm)):

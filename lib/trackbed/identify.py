@@ -66,7 +66,7 @@ class Deformations(Result):
             + (f" and {len(unjudged) - 8} more." if len(unjudged) > 8 else "."),
         ]
         if self.channel.level.history:
-            lines.append(f"The level: {'; '.join(self.channel.level.history)}.")
+            lines.append(f"The level: {'; '.join(step.rstrip('.') for step in self.channel.level.history)}.")
         if self.ledger is None or self.ledger.gradients is None:
             lines.append(
                 "No slopes were given, so any event may be a vertical curve, and its type is unknown."

@@ -15,8 +15,15 @@ def keras() -> Any:
     """The `keras` module, on TensorFlow, without its start-up notices."""
     os.environ.setdefault("KERAS_BACKEND", "tensorflow")
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    import keras as module
-
+    # TensorFlow writes its first notices from C++, before any log level holds.
+    stderr = os.dup(2)
+    try:
+        with open(os.devnull, "w") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        import keras as module
+    finally:
+        os.dup2(stderr, 2)
+        os.close(stderr)
     return module
 
 

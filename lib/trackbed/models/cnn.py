@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from trackbed.channel import prepare
 from trackbed.errors import InputError
 from trackbed.models.backend import WEIGHTS, keras, load_arrays, save_arrays
-from trackbed.models.windows import WINDOW, Windows, balanced_labels, cut_windows
+from trackbed.models.windows import POSITIVE_MM, WINDOW, Windows, balanced_labels, cut_windows
 from trackbed.simulator.line import Line, simulate_line
 
 # The paper's four lengths. The seeds and how rough each line is are ours.
@@ -34,11 +34,12 @@ def paper_line(name: str) -> Line:
     return simulate_line(length_km, seed, roughness=roughness, deformations=0.85)
 
 
-def line_windows(line: Line, draws: int = 1) -> Windows:
+def line_windows(line: Line, draws: int = 1, positive_mm: float = POSITIVE_MM) -> Windows:
     """The balanced, labelled windows of a simulated line. Each draw has other random steps and negatives."""
     channel = prepare(line.level, line.instrument.longest_m or np.inf, despike=False)
     labels = [
-        balanced_labels(channel, line.truth, line.seed + draw).assign(draw=draw) for draw in range(draws)
+        balanced_labels(channel, line.truth, line.seed + draw, positive_mm).assign(draw=draw)
+        for draw in range(draws)
     ]
     return cut_windows(channel, pd.concat(labels))
 

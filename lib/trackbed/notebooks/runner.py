@@ -3,7 +3,9 @@
 import json
 import os
 import shutil
+import subprocess
 import tempfile
+from collections import ChainMap
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -13,6 +15,7 @@ import nbformat
 import pandas as pd
 import papermill
 from joblib import Parallel, delayed
+from jupyter_client import AsyncKernelManager
 from nbformat import NotebookNode
 
 from trackbed.errors import InputError
@@ -22,6 +25,13 @@ from trackbed.progress import bar
 
 WORKERS = 2
 LAST = "scorecard"  # this chapter reads what the others hand in
+
+
+class _QuietKernel(AsyncKernelManager):
+    """A kernel's start-up notices would break up the progress bar. Its errors still come back as outputs."""
+
+    async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
+        await super().start_kernel(**options, stderr=subprocess.DEVNULL)
 
 
 def run_book(root: Path, only: list[str], given: dict[str, Any], from_scripts: bool = False) -> list[Path]:
@@ -34,7 +44,7 @@ def run_book(root: Path, only: list[str], given: dict[str, Any], from_scripts: b
     defaults = {script.stem: _defaults(jupytext.read(script)) for script in scripts}
     for name, value in given.items():
         takers = [each for each in defaults.values() if name in each]
-        for each in takers or [{key: v for each in defaults.values() for key, v in each.items()}]:
+        for each in takers or [dict(ChainMap(*defaults.values()))]:
             parameters.check({name: value}, each)
 
     lock = root / "figures" / "parameters.json"
@@ -62,12 +72,18 @@ def run_book(root: Path, only: list[str], given: dict[str, Any], from_scripts: b
 
 def execute(source: NotebookNode, given: dict[str, Any], cwd: Path, name: str) -> NotebookNode:
     """Run a notebook in a fresh kernel. An `InputError` inside it is raised again here."""
-    with tempfile.TemporaryDirectory() as scratch, open(os.devnull, "w") as nowhere:
+    with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch) / "source.ipynb"
         nbformat.write(source, path)
         try:
             return papermill.execute_notebook(
-                path, None, given, kernel_name="python3", cwd=cwd, progress_bar=False, stderr_file=nowhere
+                path,
+                None,
+                given,
+                kernel_name="python3",
+                cwd=cwd,
+                progress_bar=False,
+                kernel_manager_class=_QuietKernel,
             )
         except papermill.PapermillExecutionError as error:
             if error.ename == InputError.__name__:

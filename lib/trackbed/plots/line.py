@@ -72,7 +72,7 @@ def draw_line(result: "Deformations", ax: Axes | None, start_m: float | None, en
     events = result.table[result.table["centre_m"].between(start_m, end_m)]
     for shape, each in events.groupby("shape"):
         colours = each["type"].map(style.TYPE_COLOURS)
-        size = 45 if len(events) < 200 else 10
+        size = 90 if len(events) < 200 else 10
         ax.scatter(
             each["centre_m"],
             each["amplitude_mm"],
@@ -105,7 +105,8 @@ def draw_event(result: "Deformations", row: int, ax: Axes | None) -> Axes:
     ax.axvspan(event["start_m"], event["end_m"], color=style.TYPE_COLOURS[event["type"]], alpha=0.12, lw=0)
     ax.set_title(
         f"{chainage(event['centre_m'])}: {event['shape']} over {event['length_m']:.0f} m, "
-        f"{event['amplitude_mm']:+.1f} mm, type {event['type'].replace('_', ' ')}, score {event['score']:.1f}"
+        f"{event['amplitude_mm']:+.1f} mm, type {event['type'].replace('_', ' ')}, score {event['score']:.1f}",
+        loc="left",
     )
     return ax
 

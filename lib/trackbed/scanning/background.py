@@ -18,7 +18,6 @@ SIZE = 512  # samples in a template, and in a segment of the spectrum
 FREQUENCY = fft.rfftfreq(SIZE, STEP_M)
 OFFSET_M = STEP_M * (np.arange(SIZE) - SIZE // 2)
 BLOCK = 12  # samples in a block of the roughness estimate
-DOUBT_M = 200.0  # a spread measured on a short record is widened by this over its length
 FLOOR = 0.02  # waves that the instrument has pressed below this share of the power at 100 m are not trusted
 
 # The filters that a record may have been through, and how unlikely each is before we look.
@@ -47,7 +46,7 @@ class Background:
     @property
     def whitening(self) -> Floats:
         """The gain that gives every useful wave of ordinary track the same power, and a sample about 1."""
-        return BAND * np.sqrt(2 * STEP_M / self.spectrum) * (FREQUENCY > 1 / 600)
+        return BAND * np.sqrt(2 * STEP_M / self.spectrum) * (1 - np.exp(-((400 * FREQUENCY) ** 4)))
 
     def whiten(self, level_mm: Floats) -> Floats:
         """A record at `STEP_M`, with ordinary track turned into white noise."""

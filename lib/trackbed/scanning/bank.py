@@ -37,7 +37,7 @@ class Bank:
         # Turns the matches at one place into the mix of templates that best draws what is there.
         self.unmix = np.linalg.inv(self.templates @ self.templates.T + 0.02 * np.eye(len(SHAPE)))
         height = abs(self.templates).max(axis=0)
-        self.envelope = ndimage.maximum_filter1d(height, 15) / height.max()
+        self.envelope = ndimage.maximum_filter1d(height, 15) / height.max() + 0.03
 
     def log_odds(self, matches: Floats, deviation: Floats) -> Floats:
         """How much likelier each match is from a deformation than from ordinary track, averaged over sizes.
@@ -51,11 +51,12 @@ class Bank:
         return (z - decay) ** 2 / 2 + over_sizes + LOG_SHARE[..., None, None]
 
 
-def describe(belief: Floats, centres: NDArray[np.intp]) -> pd.DataFrame:
+def describe(log_odds: Floats, centres: NDArray[np.intp]) -> pd.DataFrame:
     """The likeliest `shape` at each place, with its mean `length_m` and its centre, the sample `at`.
 
-    `belief` has the axes of `Bank.log_odds`. An S-wave is called a step: it too has one side up and one down.
+    `log_odds` is as `Bank` gives it. An S-wave is called a step: it too has one side up and one down.
     """
+    belief = special.softmax(log_odds, axis=(0, 1, 3))
     dip = SHAPE == "dip"
     members = np.array([[dip, 0 * dip], [0 * dip, dip], [~dip, ~dip]])
     by_name = np.einsum("nsb,sbpc->npbc", members, belief)

@@ -22,8 +22,10 @@ from trackbed.scanning.background import (
 
 SHIFTS_M = np.arange(-100.0, 101.0)
 USUAL_SHIFT_M = 4.0  # between the ledger and the record, beyond what all curves share
-HEIGHT_DOUBT = 0.05  # of a curve as built, and of the fitted instrument
+HEIGHT_DOUBT = 0.03  # of a curve as built, and of the fitted instrument
 LONGEST_M = 1000.0  # a longer curve does not fit in one template, and is fitted end by end
+NEIGHBOURS = 21  # curves that vote on the odometer's error
+PULL = 0.25  # the weight of one curve's own evidence on its shift
 OUTLIER = 4.0  # the most that one curve, which may hold a deformation, says about the instrument
 
 
@@ -84,7 +86,7 @@ def _design(curves: pd.DataFrame, count: int) -> tuple[NDArray[np.intp], Floats]
         for end, side in (("start_m", 1), ("end_m", -1))
     ]
     parts = pd.concat([curves.drop(long.index).assign(at_m=lambda each: each["centre_m"]), *ends])
-    parts = parts[parts["at_m"].between(-LONGEST_M / 2, count * STEP_M + LONGEST_M / 2)]
+    parts = parts[parts["at_m"].between(-LONGEST_M / 2, count * STEP_M + LONGEST_M / 2)].sort_values("at_m")
     centres = np.clip(np.round(parts["at_m"].to_numpy() / STEP_M).astype(int), 0, count - 1)
     centre_m, length_m, turn = parts[["centre_m", "length_m", "turn_permille"]].to_numpy().T[..., None]
     return centres, curve_rise_mm(OFFSET_M + STEP_M * centres[:, None] - centre_m, length_m, turn)
@@ -93,13 +95,16 @@ def _design(curves: pd.DataFrame, count: int) -> tuple[NDArray[np.intp], Floats]
 def _place(evidence: Floats) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
     """Each curve's best shift, and whether it shows at all, given what the other curves do."""
     gap = (SHIFTS_M[:, None] - SHIFTS_M) / USUAL_SHIFT_M
-    prior = (1 + gap**2 / 3) ** -2  # Student's t: now and then one entry of a ledger is far out
+    prior = (1 + gap**2 / 6) ** -3.5  # Student's t: now and then one entry of a ledger is far out
     prior /= prior.sum(axis=1, keepdims=True)
+    # An odometer's error changes slowly, so neighbouring curves share most of their shift.
     best = evidence.max(axis=1, keepdims=True)
     shared = np.logaddexp(0, best + np.log(np.exp(evidence - best) @ prior.T))
-    relative = shared - shared.max(axis=1, keepdims=True)
-    common = np.argmax(relative.clip(min=-OUTLIER).sum(axis=0) + np.log(prior[len(SHIFTS_M) // 2]))
-    placed = evidence + np.log(prior[common])
-    total = special.logsumexp(placed, axis=1)
+    votes = (shared - shared.max(axis=1, keepdims=True)).clip(min=-OUTLIER)
+    votes = ndimage.convolve1d(votes, np.ones(NEIGHBOURS), axis=0, mode="constant")
+    own_prior = np.log(prior[np.argmax(votes - np.log1p((SHIFTS_M / 5) ** 2), axis=1)])
+    total = special.logsumexp(evidence + own_prior, axis=1)
     others = np.sum(total > 0) - (total > 0)
-    return placed.argmax(axis=1), total + 2 * np.log((others + 0.5) / (len(total) - others - 0.5)) > 0
+    shown = total + 2 * np.log((others + 0.5) / (len(total) - others - 0.5)) > 0
+    # A faint deformation can also pull a curve aside, so the evidence for moving one counts for less.
+    return np.argmax(PULL * evidence + own_prior, axis=1), shown

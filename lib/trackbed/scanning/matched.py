@@ -21,8 +21,10 @@ DEFAULT_SCORE = 0.0  # even odds
 PER_KM = 1.0  # how often we expect a deformation before we look
 AT_TRANSITIONS = 4.0  # times as often
 APART = round(140 / STEP_M)  # nearer than this, two deformations are one report
-NEAR = np.arange(-12, 13)  # the centres tried around each peak
+STRIDE = 2
+NEAR = np.arange(-12, 13, STRIDE)  # the centres tried around each peak
 MISFIT = 0.15  # the share of a deformation that no mix of the bank's shapes explains
+CURVE_MISFIT = 0.03  # the same for the fitted trace of a curve
 ROUNDS = 3
 
 
@@ -46,21 +48,24 @@ def scan(channel: Channel, ledger: Ledger | None, limit: float = DEFAULT_SCORE) 
     curves[["start_m", "end_m", "centre_m"]] -= x[0]
     at_transition = np.zeros_like(judged) if ledger is None else within(x, transitions(ledger))
     prior = np.where(
-        judged, np.log(PER_KM * STEP_M / 1000 * np.where(at_transition, AT_TRANSITIONS, 1)), -np.inf
+        judged, np.log(PER_KM * STRIDE * STEP_M / 1000 * np.where(at_transition, AT_TRANSITIONS, 1)), -np.inf
     )
 
     events_mm = curves_mm = np.zeros_like(level_mm)
-    clear = judged
+    clear = known
     # Deformations and curves spoil the first picture of ordinary track, so draw it again without them.
-    for pass_limit in bar((2.0, 2.0, min(limit, DEFAULT_SCORE)), "Passes"):
+    for pass_limit in bar((-1.0, 2.0, min(limit, DEFAULT_SCORE)), "Passes"):
         background = ordinary.fit_background((level_mm - events_mm - curves_mm) / roughness, judged)
         spread = ordinary.local_spread(background.whiten(level_mm - curves_mm), roughness, clear)
         curves_mm, gain = fit_curves(background.whiten(level_mm), known / spread**2, curves, background)
         white = background.whiten(level_mm - curves_mm)
-        events, events_mm = _pursue(Bank(gain, background.whitening), white, spread, clear, prior, pass_limit)
+        curve_energy = APART * ndimage.uniform_filter1d(background.whiten(curves_mm) ** 2, APART)
+        doubt = CURVE_MISFIT**2 * curve_energy.clip(min=0)
+        bank = Bank(gain, background.whitening)
+        events, events_mm = _pursue(bank, white, spread, doubt, clear, prior, pass_limit)
         busy = np.bincount(events["at"].round().astype(int), minlength=len(x)) > 0
-        away = judged & ~ndimage.maximum_filter1d(busy, 2 * APART)
-        clear = away if away.sum() > judged.sum() / 4 else judged
+        away = known & ~ndimage.maximum_filter1d(busy, 2 * APART)
+        clear = away if away.sum() > known.sum() / 5 else known
 
     events = events[events["score"] > limit].sort_values("at", ignore_index=True)
     centre_m, half_m = x[0] + np.round(STEP_M * events.pop("at"), 1), events["length_m"] / 2
@@ -70,34 +75,45 @@ def scan(channel: Channel, ledger: Ledger | None, limit: float = DEFAULT_SCORE) 
 
 
 def _pursue(
-    bank: Bank, white: Floats, spread: Floats, clear: NDArray[np.bool_], prior: Floats, limit: float
+    bank: Bank,
+    white: Floats,
+    spread: Floats,
+    doubt: Floats,
+    clear: NDArray[np.bool_],
+    prior: Floats,
+    limit: float,
 ) -> tuple[pd.DataFrame, Floats]:
     """Take the clearest events, subtract them with their side lobes, and look again. Also gives their trace."""
     count = len(white)
     matches = correlate(white, bank.templates)
-    # No spectrum fits exactly, so measure how well each shape matches this record's ordinary track.
+    # No spectrum fits exactly, so measure how well each shape matches this record's ordinary track,
+    # and allow for the error of that measure where there is only a km or two of it.
     usual = np.flatnonzero(clear)[:: 1 + count // 50_000]
     scale = np.median(abs(matches[:, usual]) / spread[usual], axis=1)[:, None] / 0.6745
-    scale = np.maximum(scale, 0.8 * np.median(scale)) * (1 + ordinary.DOUBT_M / (clear.sum() * STEP_M))
+    scale = np.maximum(scale, 0.8 * np.median(scale)) * (1 + 25 / (clear.sum() + 200))
     crossed = np.array([correlate(each, bank.templates) for each in bank.templates])
 
-    found, events_mm, prior, variance = [], np.zeros(count), prior.copy(), spread**2
+    found = [pd.DataFrame(columns=["shape", "length_m", "at", "score"], dtype=float).astype({"shape": str})]
+    events_mm, prior, variance = np.zeros(count), prior.copy(), spread**2 + doubt
     for turn in range(ROUNDS):
         best = abs(matches / scale.astype(np.float32)).max(axis=0)
         strength = np.where(np.isfinite(prior), best / np.sqrt(variance), 0)
-        peak = (strength > 2.3) & (strength == ndimage.maximum_filter1d(strength, 2 * APART + 1))
+        peak = (strength > 2.5) & (strength == ndimage.maximum_filter1d(strength, 2 * APART + 1))
         if (
             turn < ROUNDS - 1
         ):  # a weak event near a strong one waits until the strong one's side lobes have gone
             peak &= strength > ndimage.maximum_filter1d(strength, 6 * APART + 1) / 2
+        if not peak.any():
+            break
         centres = np.clip(np.flatnonzero(peak)[:, None] + NEAR, 0, count - 1)
         # Every shape, sign and nearby centre is another way to be a deformation: their odds add up.
-        odds = (
-            bank.log_odds(matches[:, centres], (scale * np.sqrt(variance[peak]))[..., None]) + prior[centres]
-        )
-        score = special.logsumexp(odds, axis=(0, 1, 3))
-        take = score > limit
-        table = describe(np.exp(odds[:, :, take] - score[take, None]), centres[take])
+        deviation = (scale * np.sqrt(variance[peak]))[..., None]
+        score = special.logsumexp(bank.log_odds(matches[:, centres], deviation) + prior[centres], (0, 1, 3))
+        if not (take := score > limit).any():
+            break
+        # Neighbouring shapes differ by less than their scales' errors, so they are compared on one scale.
+        odds = bank.log_odds(matches[:, centres[take]], np.median(deviation[:, take], axis=0))
+        table = describe(odds + prior[centres[take]], centres[take])
         found.append(table.assign(score=score[take]))
 
         at = table["at"].round().to_numpy(int)

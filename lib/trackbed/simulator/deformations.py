@@ -61,7 +61,7 @@ class Deformation:
             return self.size_mm
         when = pd.Timestamp(day)
         if self.trend == "seasonal":
-            days_from_coldest = (when.dayofyear - 45 + 182) % 365 - 182
+            days_from_coldest = (when.day_of_year - 45 + 182) % 365 - 182
             return self.size_mm * float(unit_profile("heave", days_from_coldest / 160))
         repair = pd.Timestamp(self.repaired_on or pd.Timestamp.max)
         size_mm = self.size_mm + self.rate_mm_per_year * (

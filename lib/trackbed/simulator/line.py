@@ -52,9 +52,10 @@ class Line:
             rise_mm[near][1:] += np.diff(each.profile_mm(x[near], day))
         curves = vertical_curves(self.ledger if design else None)
         if len(curves):
-            slope = np.cumsum(curves["turn_permille"].to_numpy())
-            ends_m, slopes = curves[["start_m", "end_m"]].to_numpy(), np.c_[np.r_[0, slope[:-1]], slope]
-            rise_mm += SPACING_M * np.interp(x - SPACING_M / 2, ends_m.ravel(), slopes.ravel())
+            ends_m = np.sort(curves[["start_m", "end_m"]].to_numpy(), axis=None)
+            turned = (ends_m[:, None] - curves["start_m"].to_numpy()) / curves["length_m"].to_numpy()
+            slopes = turned.clip(0, 1) @ curves["turn_permille"].to_numpy()
+            rise_mm += SPACING_M * np.interp(x - SPACING_M / 2, ends_m, slopes)
         return self.track_mm + np.cumsum(rise_mm)
 
     def survey(

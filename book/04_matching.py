@@ -1,0 +1,218 @@
+# ---
+# jupyter:
+#   jupytext:
+#     formats: ipynb,py:percent
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # 04. Matching
+#
+# **The network has flagged a wave. Is it a sinking pier, a heaving tunnel floor, or only a designed curve?**
+#
+# This chapter covers sections 3.3 and 4.3 of Paper A, with its Figures 7, 8, 11 and 12. The lines and their
+# ledgers are simulated.
+
+# %% tags=["parameters"]
+scanned_km = 60.0  # of Line 1's test stretch, for the whole-line scan
+frost_heave_mm = 12.0
+
+# %%
+from dataclasses import replace
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+import trackbed as tb
+from trackbed import metrics
+from trackbed.matching.structures import TYPES, match, vertical_curves
+from trackbed.models import cnn
+from trackbed.notebooks.chapter import Chapter
+from trackbed.notebooks.widgets import explore, slider
+from trackbed.plots import level_schematics, style, waveforms
+from trackbed.plots.line import draw_level
+from trackbed.scanning import paper
+
+chapter = Chapter("A")
+
+# %%
+line = cnn.paper_line("Line 1")
+test = cnn.line_windows(line).split(0.9)[1]
+positives = test.labels.query("label == 1").assign(true_type=lambda rows: rows["type"])
+examples = positives.query("peak_mm < 6").sort_values("peak_mm").groupby("type").tail(1).set_index("type")
+examples = (
+    examples.loc[list(TYPES)].reset_index().assign(title=lambda rows: rows["type"].str.replace("_", " "))
+)
+chapter.figure(waveforms.close_ups(line.level, examples, columns=3), 11, "One waveform of each type")
+
+# %% [markdown]
+# These five waves have five different causes, and the first is no fault at all. Cover the titles and you
+# could not tell them apart: the two filters have turned each into much the same wiggle. The paper's answer
+# is to stop looking at the wave, and look at where it is.
+#
+# ## The ledger
+#
+# Every railway keeps a list of what it is built on. We need two of its tables: where the bridges and tunnels
+# are, and the slopes. Whatever is neither bridge nor tunnel is subgrade.
+
+# %%
+print(line.ledger.structures.head(3), line.ledger.gradients.head(3), sep="\n\n")
+
+# %% [markdown]
+# Two slopes are joined by a *vertical curve*, an arc of radius $R$ centred on the point where they meet. For
+# slopes at angles $\alpha_1$ and $\alpha_2$, its length is the paper's Equation 3:
+#
+# $$S = R\,\lvert \tan\alpha_2 - \tan\alpha_1 \rvert$$
+#
+# The bars are ours: without them, every crest would have a negative length. A gradient is already a tangent,
+# in parts per thousand, so the code is one line.
+
+# %%
+slopes = line.ledger.gradients
+length_m = slopes["radius_m"] * slopes["gradient_permille"].diff(-1).abs() / 1000
+print("The library agrees:", np.allclose(length_m.dropna(), vertical_curves(line.ledger)["length_m"]))
+vertical_curves(line.ledger).head(3).round(1)
+
+# %% [markdown]
+# A steady slope leaves nothing in the record, and nor does the middle of a long arc, since both are far
+# longer than the waveband. What shows is the sudden start and end of the bending. A long curve therefore
+# leaves an S-shaped wave at each end, and in a short one the two merge into what looks like a dip or a heave.
+#
+# ## From a position to a type
+#
+# The *transitions* are the 200 m around each end of a bridge or tunnel. The order of the questions matters,
+# since a curve can lie on anything, and a transition overlaps the structure that it belongs to.
+
+# %%
+chapter.figure(level_schematics.matching(), 7, "Position matching")
+
+# %% [markdown]
+# ## The paper beside ours
+#
+# The paper sorts the positive test windows of its Line 1 into the five types. We do the same with ours.
+
+# %%
+positives["type"] = match(positives["position_m"], line.ledger)["type"].to_numpy()
+counts = positives["type"].value_counts()
+counted = {"item": "section_4.3", "quantity": "count", "note": "the mix of a simulated line"}
+rows = zip(TYPES, [54, 44, 34, 8, 10], strict=True)
+chapter.scores(
+    [counted | {"case": kind, "reported": n, "ours": int(counts.get(kind, 0))} for kind, n in rows]
+)
+
+# %% [markdown]
+# These counts describe a railway and not a method, so they need not agree: our line has more subgrade than a
+# Chinese trunk line, and fewer curves that show. What carries over is that transitions, a small share of any
+# line's length, hold far more than their share of the trouble.
+#
+# ### Frost heave
+#
+# The paper's Line 3 crosses ground that freezes each winter, and its Figure 12 shows four heaves there. We
+# put four on an embankment, survey it in February and in August, and run the paper's method on both.
+
+# %%
+heaves = [
+    tb.Deformation(1000 * km, length_m, frost_heave_mm, "heave", skew, trend="seasonal")
+    for km, length_m, skew in ((1, 50, 0), (2, 70, 0.4), (3, 85, -0.3), (4, 100, 0))
+]
+one_slope = pd.DataFrame({"start_m": [0], "end_m": 5000, "gradient_permille": 2, "radius_m": np.nan})
+cold = tb.simulate_line(5, seed=3, deformations=heaves, ledger=tb.Ledger(pd.DataFrame(), one_slope))
+winter, summer = (tb.identify(cold.survey(day), cold.ledger, "paper") for day in ("2021-02-14", "2021-08-14"))
+places = winter.table.assign(position_m=winter.table["centre_m"])
+places["title"] = [f"{each.type}, {each.amplitude_mm:+.1f} mm" for each in places.itertuples()]
+chapter.figure(waveforms.close_ups(winter.channel.level, places), 12, "Frost heave in February")
+print(f"Events in February: {len(winter.table)}. In August: {len(summer.table)}.")
+
+# %% [markdown]
+# ## Scanning a whole line
+#
+# We now have all the parts of the paper's method.
+
+# %%
+chapter.figure(level_schematics.flow_chart(), 8, "The whole method")
+
+# %% [markdown]
+# A new record has no labels to centre the windows on, so the window slides along the whole of it, and the
+# network gives an output at every point. One deformation then sets off hundreds of windows. The paper stops
+# there; we merge the windows that overlap into one *event*, centred on its highest wave. To save time the
+# library steps 4 m at a time, and goes point by point only where the output comes close to 0.5. The events
+# are the same.
+
+# %%
+start_m = test.span_m[0]
+level = line.level.between(start_m, start_m + 1000 * scanned_km)
+found = tb.identify(level, line.ledger, method="paper")
+
+figure, (above, below) = plt.subplots(2, figsize=(style.WIDTH_IN, 5), height_ratios=[1, 2], sharex=True)
+points = np.arange(4000, 28_000, 4)
+draw_level(tb.Level(level.position_m[points], paper.outputs(found.channel, points)), above, color=style.PAPER)
+above.axhline(0.5, color=style.INK, ls=":")
+above.set(xlabel="", ylabel="Network output")
+found.plot(below, start_m + 1000, start_m + 7000)
+chapter.figure(figure, "paper_scan", "The network's output along a line, merged into events")
+found
+
+# %% [markdown]
+# ## Where it fails
+#
+# On balanced windows this network scored about 98 %. An engineer asks something else: of the deformations on
+# the line, how many did it report, and how many reports were for nothing? We count those of 1.5 mm and more.
+
+# %%
+truth = line.truth[line.truth["centre_m"].between(start_m + 150, level.position_m[-1] - 150)]
+score = metrics.whole_line(found.table, truth, scanned_km)
+print(f"Found {score['found']:.0%}, with {score['false_alarms_per_100km']:.0f} false alarms per 100 km.")
+pd.crosstab(positives["true_type"], positives["type"]).rename_axis(index="true", columns="matched")
+
+# %% [markdown]
+# The table sets the matched types of the test windows against the true ones. Three faults show.
+#
+# - **A deformation inside a curve is lost.** Curves come first, so it is called normal. These are the entries
+#   in the `vertical_curve` column that belong to other rows.
+# - **A curve can pass for a deformation.** Its waves peak just outside its ends, so a window centred there is
+#   matched to whatever lies beneath. These are the stray entries in the `vertical_curve` row. `identify`
+#   lessens this by calling an event a curve if any of its windows is in one.
+# - **The type is only a place.** "Pier" means on a bridge. Nobody has yet seen a pier move.
+#
+# [Chapter 12](12_whole_line.ipynb) mends the first two.
+#
+# ## Try it
+#
+# Slide a 20 mm dip along the line, through a vertical curve at km 1.5, and watch the paper's method lose it.
+
+# %%
+two_slopes = pd.DataFrame({"start_m": [0, 1500], "end_m": [1500, 3000], "gradient_permille": [-4, 6]})
+site = tb.simulate_line(3, seed=8, ledger=tb.Ledger(pd.DataFrame(), two_slopes.assign(radius_m=20_000)))
+
+
+def slide(centre_m: float = 1500) -> Figure:
+    moved = replace(site, deformations=[tb.Deformation(centre_m, 80, 20)])
+    return tb.identify(moved.level, moved.ledger, "paper", waveband_m=120).plot().figure
+
+
+chapter.figure(slide(), "dip_in_curve", "A dip inside a curve is called a curve")
+
+# %%
+explore(slide, centre_m=slider(1500, 500, 2500, 50))
+
+# %% [markdown]
+# ## Exercises
+#
+# **1.** What share of Line 1 lies in a transition, and what share in a vertical curve, where the method is
+# blind?
+
+# %% jupyter={"source_hidden": true, "outputs_hidden": true} tags=["hide-cell"]
+shares = match(np.arange(0, 2_294_000, 10), line.ledger)["type"].value_counts(normalize=True)
+print(f"Transitions {shares['transition']:.0%}, vertical curves {shares['vertical_curve']:.0%}.")
+
+# %% [markdown]
+# **2.** Odometers slip. How many of the positive test windows change type if the record is 50 m out?
+
+# %% jupyter={"source_hidden": true, "outputs_hidden": true} tags=["hide-cell"]
+slipped = match(positives["position_m"] + 50, line.ledger)["type"].to_numpy()
+print(f"{np.sum(slipped != positives['type'])} of {len(positives)}.")

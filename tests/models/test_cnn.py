@@ -1,0 +1,83 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import trackbed as tb
+from trackbed.matching.structures import within
+from trackbed.metrics import classification
+from trackbed.models import cnn
+from trackbed.models.backend import keras
+
+
+@pytest.fixture(scope="module")
+def line():
+    return tb.simulate_line(250, 31)
+
+
+@pytest.fixture(scope="module")
+def windows(line):
+    return cnn.line_windows(line)
+
+
+def test_the_network_is_table_1():
+    model = tb.build_cnn()
+    assert model.count_params() == 126_577
+    widths = [layer.output.shape[1:] for layer in model.layers[:8]]
+    assert widths == [(480, 4), (240, 4), (240, 8), (120, 8), (120, 16), (60, 16), (60, 32), (30, 32)]
+
+
+def test_the_scores_reproduce_line_1_of_table_2():
+    label, output = np.repeat([1, 0, 0, 1], [146, 146, 1, 4]), np.repeat([1, 0, 1, 0], [146, 146, 1, 4])
+    scores = classification(label, output)
+    assert [round(scores[name], 1) for name in ("precision", "recall", "accuracy", "f1")] == [
+        99.3,
+        97.3,
+        98.3,
+        98.3,
+    ]
+
+
+def test_labels_are_balanced_and_negatives_are_clear_of_every_event(line, windows):
+    assert windows.label.mean() == pytest.approx(0.5, abs=0.03)
+    assert windows.label.sum() == pytest.approx((line.truth["peak_mm"] >= 2).sum(), abs=1)
+    reach = line.truth.assign(start_m=line.truth["start_m"] - 100, end_m=line.truth["end_m"] + 100)
+    assert not within(windows.labels["position_m"][windows.label == 0], reach).any()
+
+
+def test_no_sample_is_on_both_sides_of_a_split(line):
+    labels = pd.DataFrame({"position_m": np.arange(224_000, 226_000, 10.0), "label": 0})
+    first, rest = tb.cut_windows(line.level, labels).split(0.9)
+    assert 120 <= rest.labels["position_m"].min() - first.labels["position_m"].max() <= 140
+
+
+def test_the_shipped_weights_read_a_line_that_they_never_saw(windows):
+    assert classification(windows.label, cnn.predict(cnn.shipped_cnn(), windows.level_mm))["f1"] > 96
+
+
+def test_a_researchers_own_model_goes_from_labels_to_identify(line, windows):
+    k = keras()
+    k.utils.set_random_seed(0)
+    model = k.Sequential(
+        [
+            k.Input((480, 1)),
+            k.layers.AveragePooling1D(24),
+            k.layers.Flatten(),
+            k.layers.Dense(32, "relu"),
+            k.layers.Dense(1),
+        ]
+    )
+    model.compile(k.optimizers.Adam(0.01), "mse")
+    training, test = tb.cut_windows(line.level, windows.labels[["position_m", "label"]]).split(0.8)
+    tb.train_cnn(model, training, epochs=8)
+    assert classification(test.label, cnn.predict(model, test.level_mm))["f1"] > 85
+    found = tb.identify(line.level.between(200_000, 250_000), line.ledger, model=model)
+    large = line.truth.query("centre_m > 200_500 and peak_mm > 4")
+    assert found.method == "paper" and within(large["centre_m"], found.table).mean() > 0.9
+
+
+@pytest.mark.parametrize(
+    "labels", [{"position_m": [5000.0], "label": [2]}, {"position_m": [-5.0], "label": [1]}]
+)
+def test_bad_labels_are_refused(line, labels):
+    with pytest.raises(tb.InputError, match="label"):
+        tb.cut_windows(line.level.between(0, 9000), pd.DataFrame(labels))
