@@ -101,7 +101,7 @@ def train_network(
     """Train `model`, by default the paper's GRU, and keep the weights that did best in validation.
 
     Any Keras model will do that maps (batch, steps, inputs) to (batch, steps, 1). `optimiser` is "soap" or
-    "adam". With a `checkpoint` file, an interrupted call goes on from where it was. Test records are not read.
+    "adam". With a `checkpoint` file, an interrupted call resumes. The test records are not read.
     """
     require("steps", steps, least=1, whole=True)
     require("learning_rate", learning_rate, above=0)
@@ -154,7 +154,7 @@ def _stacked(records: Records, inputs: tuple[str, ...]) -> Floats:
     return np.stack([records.signals[name] for name in inputs], axis=-1)
 
 
-def _examples(network: Network, records: Records) -> list[Floats]:
+def _examples(network: Network, records: Records) -> list[np.ndarray]:
     """Inputs, delayed targets, and the weight of each target in the loss."""
     x, y = network.encode(records), (records.settlement_mm - network.mean[-1]) / network.scale[-1]
     if not (np.isfinite(x).all() and y.var() > 0):
@@ -179,7 +179,7 @@ def _compile(model: Any, optimiser: str, learning_rate: float, example: Floats) 
         raise InputError(f"{needed}, but it does not accept them. Check its Input layer.") from error
     if shape != (*example.shape[:2], 1):
         raise InputError(
-            f"{needed}, not {shape}. A recurrent layer needs return_sequences=True, and a convolution padding."
+            f"{needed}, not {shape}. A recurrent layer needs return_sequences=True; a convolution, padding."
         )
     # So low a limit clips nearly every early step, which evens out batches of large and of small dips.
     stepper = kinds[optimiser](learning_rate, global_clipnorm=0.02, use_ema=True)

@@ -118,7 +118,7 @@ def record_cases(
         case.arguments(centre_m) | {"seed": int(np.dot(case, [1e9, 1e6, 1e3])) + draw} for case, draw in rows
     ]
     # The track is lengthened so that the car's centre passes 320 m. Means over 2 m need no shorter step.
-    common = {
+    common: dict[str, Any] = {
         "roughness": paper_b_roughness(),
         "track": replace(track or Track(), length_m=345),
         "steps_per_ms": 1,

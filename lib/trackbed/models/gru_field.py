@@ -6,7 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from trackbed.errors import InputError
-from trackbed.filters import BRIDGED_M, runs
+from trackbed.filters import BRIDGED_M, runs, waveband
 from trackbed.models.gru_data import SPACING_M, Dataset, Records, cell_means
 from trackbed.records import Floats, Level, Ride
 from trackbed.simulator.roughness import Dip, fra6_roughness
@@ -19,6 +19,7 @@ STRETCH_M = 50  # the length of the test, of the validation, and of the run-in b
 START_M = 12_200.0
 LENGTH_M = 2_500.0
 MOST_TESTS = 41
+SHORT_M = 50.0  # the longest wave of the book's roughness, and of the survey in chapter 10's second trial
 
 
 def field_stand_in(
@@ -44,7 +45,7 @@ def field_stand_in(
     true, kept = run.ride, slice(None, None, 5)
     sensed = true.acceleration_m_s2[kept] + rng.normal(0.01, noise_m_s2, len(true.time_s[kept]))
     note = ("A simulated stand-in for a field record.",)
-    position_m = np.arange(START_M - 2, START_M + LENGTH_M + 2)
+    position_m = np.arange(START_M, START_M + LENGTH_M + 1)
     level_mm = np.interp(position_m, rough.position_m, rough.level_mm) - run.settlement_mm(position_m)
     return (
         Ride(true.time_s[kept], true.position_m[kept], true.speed_m_s[kept], sensed, note),
@@ -52,17 +53,21 @@ def field_stand_in(
     )
 
 
-def field_dataset(ride: Ride, level: Level, learn_m: float = 450.0) -> Dataset:
-    """Learn from the first `learn_m` that both records cover, and test on up to 41 stretches of 50 m after it.
+def field_dataset(
+    ride: Ride, level: Level, learn_m: float = 450.0, longest_m: float | None = None
+) -> Dataset:
+    """Learn from the first `learn_m` that both records cover, and test on up to 41 later stretches of 50 m.
 
     The last 50 m of `learn_m` is the validation set. "First" follows the direction of travel, and where the
-    records have gaps of over 10 m, the longest unbroken part is used. Settlement is minus the level.
+    records have gaps of over 10 m, the longest unbroken part is used. Settlement is minus the level,
+    which is first cleared of waves longer than `longest_m`, if that is given.
     """
     require("learn_m", learn_m, least=4 * STRETCH_M)
+    level = level if longest_m is None else waveband(level, longest_m)
     way = 1 if ride.position_m[-1] > ride.position_m[0] else -1
     ridden_m, surveyed_m = way * ride.position_m, way * level.position_m[::way]
-    first = np.floor(max(ridden_m[0], surveyed_m[0]) / SPACING_M + 1)
-    centres_m = SPACING_M * np.arange(first, min(ridden_m[-1], surveyed_m[-1]) / SPACING_M)
+    first_m, last_m = max(ridden_m[0], surveyed_m[0]), min(ridden_m[-1], surveyed_m[-1])
+    centres_m = np.arange(first_m + SPACING_M / 2, last_m, SPACING_M)
     columns = np.array(
         [
             way * centres_m,
@@ -85,7 +90,7 @@ def field_dataset(ride: Ride, level: Level, learn_m: float = 450.0) -> Dataset:
 
     def records(starts: slice) -> Records:
         position_m, settlement_mm, acceleration, speed = windows[:, starts].copy()
-        names = tuple(f"{start_m:.0f} m" for start_m in position_m[:, size])
+        names = tuple(f"{centre_m - way * SPACING_M / 2:.0f} m" for centre_m in position_m[:, size])
         signals = {"acceleration": acceleration, "speed": speed}
         return Records(names, position_m[:, size:], signals, settlement_mm[:, size:])
 

@@ -75,6 +75,7 @@ class QuickGRU(Layer):
         self.cell = keras().layers.GRUCell(units, reset_after=False)
 
     def build(self, shape: tuple[int, ...]) -> None:
+        self.input_spec = keras().layers.InputSpec(shape=(None, None, shape[-1]))
         self.cell.build((shape[0], shape[-1]))
 
     def compute_output_shape(self, shape: tuple[int, ...]) -> tuple[int, ...]:

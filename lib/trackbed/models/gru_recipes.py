@@ -12,7 +12,7 @@ from joblib import Memory
 from trackbed.models.backend import load_arrays, save_arrays
 from trackbed.models.gru import DELAY_M, HISTORY, INPUTS, Network, build_gru, train_network
 from trackbed.models.gru_data import Dataset, paper_b_dataset
-from trackbed.models.gru_field import field_dataset, field_stand_in
+from trackbed.models.gru_field import SHORT_M, field_dataset, field_stand_in
 
 
 @dataclass(frozen=True)
@@ -46,17 +46,22 @@ RECIPES = {
     **{f"rate_{rate:.5f}": replace(_SHORT, learning_rate=rate) for rate in (0.001, 0.0001, 0.00005)},
     **{f"units_{units}": replace(_SHORT, units=units) for units in (128, 64, 32)},
     "adam": replace(_SHORT, optimiser="adam"),
-    "field": Recipe("field", 1500),
+    **{name: Recipe(name, 1500) for name in ("field", "field_short")},
 }
 
 
 def load_network(name: str, data: Path) -> Network:
     """A shipped network, from the book's `data` folder."""
     recipe = RECIPES[name]
-    mean, scale, history, *weights = load_arrays(_file(name, data))
+    mean, scale, _, *weights = load_arrays(_file(name, data))
     model = build_gru(recipe.units, len(recipe.inputs))
     model.set_weights(weights)
-    return Network(model, recipe.inputs, recipe.delay_m, mean, scale, pd.DataFrame(history, columns=HISTORY))
+    return Network(model, recipe.inputs, recipe.delay_m, mean, scale, load_history(name, data))
+
+
+def load_history(name: str, data: Path) -> pd.DataFrame:
+    """How a shipped network's training went. This needs no Keras."""
+    return pd.DataFrame(load_arrays(_file(name, data))[2], columns=HISTORY)
 
 
 def jobs(root: Path) -> list[Callable[[], None]]:
@@ -70,8 +75,8 @@ def _file(name: str, data: Path) -> Path:
 
 def _rebuild(name: str, root: Path) -> None:
     recipe, scratch = RECIPES[name], root / ".checkpoints" / "paper_b"
-    if recipe.database == "field":
-        dataset = field_dataset(*field_stand_in())
+    if recipe.database.startswith("field"):
+        dataset = field_dataset(*field_stand_in(), longest_m=SHORT_M if "short" in recipe.database else None)
     else:
         dataset = Memory(scratch, verbose=0).cache(paper_b_dataset)(recipe.database, workers=1)
     network = recipe.train(dataset, checkpoint=scratch / f"{name}.npz", label=f"GRU {name}")

@@ -131,23 +131,30 @@ def crossing(run: Run, frames: int = 48) -> bytes:
     return stream.getvalue()
 
 
-def sensitivity(traces: Mapping[str, Mapping[str, Run]], forces: Mapping[str, pd.DataFrame]) -> Figure:
-    """Figure 2. `traces` has the runs of three panels; each of `forces` has columns (max or min, speed)."""
-    figure, axes = plt.subplot_mosaic("aabbcc;dddeee", figsize=(style.WIDTH_IN, 6.4))
-    for key, number, (title, runs) in zip("abc", ("i", "ii", "iii"), traces.items(), strict=True):
-        for label, run in runs.items():
-            axes[key].plot(run.table["position_m"], -run.table["acceleration_m_s2"], label=label, lw=1)
-        axes[key].set(title=f"(a, {number}) {title}", xlabel=POSITION, xlim=(120, 240))
-        axes[key].sharey(axes["a"])
-        axes[key].legend(loc="lower left", handlelength=1, borderaxespad=0.1)
-    axes["a"].set_ylabel("Acceleration, positive down (m/s²)")
+def sensitivity(
+    traces: Mapping[str, Mapping[str, tuple[Run, Run]]], forces: Mapping[str, pd.DataFrame]
+) -> Figure:
+    """Figure 2. `traces` has each case on rough and on smooth track; `forces` have columns (max or min, speed)."""
+    figure, axes = plt.subplot_mosaic("aabbcc;AABBCC;dddeee", figsize=(style.WIDTH_IN, 8))
+    for key, first in zip("bcBC", "aaAA", strict=True):
+        axes[key].sharey(axes[first])
+    for key, number, (title, pairs) in zip("abc", ("i", "ii", "iii"), traces.items(), strict=True):
+        for label, pair in pairs.items():
+            for ax, run in zip((axes[key], axes[key.upper()]), pair, strict=True):
+                ax.plot(run.table["position_m"], -run.table["acceleration_m_s2"], label=label, lw=1)
+                ax.set_xlim(120, 240)
+        axes[key].set_title(f"(a, {number}) {title}")
+        axes[key.upper()].set(title="The same on smooth track", xlabel=POSITION)
+        axes[key.upper()].legend(loc="lower left", handlelength=1, borderaxespad=0.1)
+    for key in "aA":
+        axes[key].set_ylabel("Acceleration, down (m/s²)")
     for key, number, (title, table) in zip("de", ("i", "ii"), forces.items(), strict=True):
         for index, speed in enumerate(table["max"]):
             axes[key].plot(table["max"][speed], "^-", color=f"C{index}", label=f"{speed} m/s")
             axes[key].plot(table["min"][speed], "v--", color=f"C{index}")
         axes[key].set(title=f"(b, {number}) {title}", xlabel=table.index.name)
     axes["d"].set_ylabel("Largest and least force (kN)")
-    axes["d"].legend(loc="center", ncols=3)
+    axes["d"].legend(loc="center", ncols=3, bbox_to_anchor=(0.5, 0.45))
     return figure
 
 

@@ -84,4 +84,4 @@ def fra6_roughness(
 
     level_mm = random_profile(in_band, drawn, spacing_m, np.random.default_rng(seed))[:count]
     history = (f"simulated FRA class 6 roughness of {shortest:g}-{longest:g} m, seed {seed}",)
-    return Level(np.arange(count) * spacing_m, level_mm, history)
+    return Level(np.arange(count, dtype=float) * spacing_m, level_mm, history)

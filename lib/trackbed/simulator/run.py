@@ -26,6 +26,7 @@ RECORD_S = 0.001
 RUN_OUT_M = 6.0  # the leading wheelset stops this far from the track's end
 STEP_M = 0.016  # a default time step is no longer than this, half a millisecond or a hundredth of a dip
 SHORTEST_DIP_M = 0.1
+DEEPEST_REST_M = 0.1
 FASTEST_M_S = 120.0
 LONGEST_M = 200_000.0
 MOST_STEPS = 50_000_000
@@ -120,6 +121,11 @@ def simulate(
         vehicle = replace(_scattered(vehicle, rng), passengers=int(rng.integers(FULL_LOAD + 1)))
         track = _scattered(track, rng)
 
+    if (sink_m := vehicle.axle_load_N / (2 * track.modulus_N_m2 * track.reach_m)) > DEEPEST_REST_M:
+        raise InputError(
+            f"The rail would sink {sink_m:,.1f} m or more under a standing wheelset. "
+            "Check the units of the vehicle and the track: they are kilograms, newtons and metres."
+        )
     require("start_m", start_m)
     end_m = track.length_m - RUN_OUT_M
     if not 1 <= end_m - start_m <= LONGEST_M:

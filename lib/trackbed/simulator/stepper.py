@@ -314,6 +314,7 @@ def march(
     rail's deflection under it, and the least load on any wheelset.
     """
     cars = _cars(vehicle, step_s)
-    lead_in = round(LEAD_IN_S / step_s)
+    period_s = 2 * np.pi * np.sqrt((track.rail_kg_m + track.slab_kg_m) / track.modulus_N_m2)
+    lead_in = round(max(LEAD_IN_S, 10 * period_s) / step_s)  # a soft track takes longer to settle
     nose_m = np.r_[nose_m[0] - (nose_m[1] - nose_m[0]) * np.arange(lead_in, 0, -1), nose_m]
     return _march(_ring(track, cars.behind_m, step_s), cars, nose_m, profile_m, first_m, lead_in, every)

@@ -36,7 +36,13 @@ class Track:
         return round(self.length_m / self.fastener_spacing_m)
 
     @property
+    def modulus_N_m2(self) -> float:
+        """The stiffness of a metre of fasteners and foundation, one on the other."""
+        return 1 / (
+            self.fastener_spacing_m / self.fastener_stiffness_N_m + 1 / self.foundation_stiffness_N_m2
+        )
+
+    @property
     def reach_m(self) -> float:
         """A bound on the distance in which the deflection under a load falls by the factor e."""
-        softness = self.fastener_spacing_m / self.fastener_stiffness_N_m + 1 / self.foundation_stiffness_N_m2
-        return (4 * (self.rail_bending_N_m2 + self.slab_bending_N_m2) * softness) ** 0.25
+        return (4 * (self.rail_bending_N_m2 + self.slab_bending_N_m2) / self.modulus_N_m2) ** 0.25
