@@ -25,33 +25,32 @@ from trackbed.progress import bar
 from trackbed.records import Floats, Ride, chainage
 from trackbed.results import Result
 from trackbed.simulator.vehicle import Vehicle
+from trackbed.unjudged import CURVE, GAP, JUDGED, TOO_SLOW, describe, stretches
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 STEP_M = 0.5
-STEPS, DRAWS = 36_000, 200
-# Draws left outside the band on each side. Ten would cover 90 % of all track, but less of settled track.
-OUTSIDE = 8
+STEPS, DRAWS, MOST_ROUNDS = 42_000, 200, 6
+OUTSIDE = 9  # draws left outside the band on each side
 SHAPE_DOUBT = 0.04  # of the depth nearby, added to the band for shapes that the prior lacks
 COLUMNS = ["position_m", "settlement_mm", "lower_mm", "upper_mm"]
-REASONS = ["", "too slow", "gap in the record", "vertical curve"]
-JUDGED, TOO_SLOW, GAP, CURVE = range(4)
 LISTED_MM = 4.0
+DIP_EVERY_M = 600.0  # until the ride shows otherwise
 METRO_TOP_SPEED_M_S = 45.0
 LONGEST_M = 2000e3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Settlement(Result):
-    """The profile (`table`), its `dips`, the stretches `not_judged`, and what was assumed and estimated.
+    """The profile (`table`), its `dips`, the stretches `unjudged`, and what was assumed and estimated.
 
     `legs` gives the passengers between stops. `background` is the roughness and sensor that the ride showed.
     """
 
     table: pd.DataFrame
     dips: pd.DataFrame
-    not_judged: pd.DataFrame
+    unjudged: pd.DataFrame
     legs: pd.DataFrame
     vehicle: Vehicle
     background: Background | None
@@ -70,11 +69,7 @@ class Settlement(Result):
         for estimated, loads in self.legs.groupby("estimated")["passengers"]:
             about = " to ".join(f"{load:.0f}" for load in np.unique([loads.min(), loads.max()]).round())
             lines[-1] += f" Passengers {'estimated from the ride' if estimated else 'assumed'}: {about}."
-        for reason, rows in self.not_judged.groupby("reason"):
-            starts = ", ".join(map(chainage, rows["start_m"][:5]))
-            metres = (rows["end_m"] - rows["start_m"]).sum()
-            lines.append(f"Not judged ({reason}): {metres:,.0f} m, from {starts}{', ...' * (len(rows) > 5)}.")
-        return lines
+        return lines + describe(self.unjudged)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """The profile and its band, downwards, with the stretches not judged shaded."""
@@ -129,8 +124,8 @@ def estimate_settlement(
     profile, found = np.full((len(position_m), 3), np.nan), None
     if blocks := blocks_of(np.hstack(kicks), vehicle):
         rng = np.random.default_rng(seed)
-        found = _learn_background(blocks, spectra.noise, rng)
-        _fill(profile, position_m, blocks, found, rng, progress)
+        found, dips_per_m = _learn_background(blocks, spectra.noise, rng)
+        _fill(profile, position_m, blocks, found, dips_per_m, rng, progress)
     profile[reasons != JUDGED] = np.nan
 
     table = pd.DataFrame(np.c_[way * position_m + 0.0, profile][::way], columns=COLUMNS)
@@ -139,7 +134,7 @@ def estimate_settlement(
     ends = [(run.leg, *np.sort(way * run.position_m[[0, -1]])) for run in pieces]
     legs = pd.DataFrame(ends, columns=["leg", "start_m", "end_m"]).groupby("leg")
     legs = legs.agg({"start_m": "min", "end_m": "max"}).assign(passengers=loads, estimated=estimated)
-    return Settlement(table, dips, _not_judged(table, reasons[::way]), legs, vehicle, found)
+    return Settlement(table, dips, stretches(way * position_m, reasons), legs, vehicle, found)
 
 
 def _is_metro(vehicle: Vehicle) -> bool:
@@ -169,31 +164,39 @@ def _check(ride: Ride, vehicle: Vehicle, smooth_track: bool) -> None:
 def _check_dips(dips: pd.DataFrame, found: Background | None) -> None:
     """The refusals that need the answer."""
     large = dips[dips["depth_mm"].abs() > 25]
-    if (heaves := (large["depth_mm"] < 0).sum()) > 2 + 2 * (large["depth_mm"] > 0).sum():
-        raise suspension.not_this_vehicle(f"it shows {heaves} large heaves and few dips, as if upside down")
-    if (
-        found
-        and found.power > 5
-        and len(large) > 2
-        and (large["depth_mm"] / large["length_m"]).median() > 1.3
-    ):
+    heaves, sags = (large["depth_mm"][sign * large["depth_mm"] > 0] for sign in (-1, 1))
+    if len(heaves) > 2 and (heaves**2).sum() > 2 * (sags**2).sum():
+        raise suspension.not_this_vehicle("it shows large heaves instead of dips, as if upside down")
+    steepness = (large["depth_mm"] / large["length_m"]).median()
+    if found and found.power > 5 and len(large) > 2 and steepness > 1.3:
         raise suspension.not_this_vehicle("both its roughness and its dips are several times too large")
 
 
-def _learn_background(blocks: list[Block], noise: float, rng: np.random.Generator) -> Background:
-    """Call everything background, then by turns take out the dips that stand clear of it and look again."""
+def _learn_background(
+    blocks: list[Block], noise: float, rng: np.random.Generator
+) -> tuple[Background, float]:
+    """Call everything background, then by turns take out the dips that stand clear of it and look again.
+
+    Also give the number of dips to expect in a metre: the sounder the line, the more evidence a dip needs.
+    """
     fullest = [block for block in blocks if 2 * len(block.knot) > max(len(each.knot) for each in blocks)]
     some = fullest[:: int(np.ceil(len(fullest) / 7))]
     start = replace(background.CLASS_6_TRACK, noise=max(noise * 1e6 / 2, 0.05))
     found = background.fit(some, [block.kick_mm_s for block in some], start)
-    for _ in range(3):
-        left = []
+    dips_per_m, seen_m = 1 / DIP_EVERY_M, sum(len(block.knot) for block in some) * SPACING_M
+    for _ in range(MOST_ROUNDS):
+        # The errors of the dips taken out pass for long roughness, so each round hopes for less of it.
+        hoped, left, clear = replace(found, beyond=found.beyond / 3), [], 0
         for block in some:
-            draws = sampler.sample(*found.likelihood(block), SPACING_M, STEPS // 5, 30, rng)
-            settled = sampler.profiles(draws, 0.0, SPACING_M, KNOTS).mean(axis=0)
-            left.append(block.kick_mm_s - block.from_settlement @ settled)
-        found = background.fit(some, left, replace(found, noise=start.noise))
-    return found
+            draws = sampler.sample(*hoped.likelihood(block), SPACING_M, dips_per_m, STEPS // 7, 30, rng)
+            drawn = sampler.profiles(draws, 0.0, SPACING_M, KNOTS)
+            left.append(block.kick_mm_s - block.from_settlement @ drawn.mean(axis=0))
+            clear += len(filters.runs(np.abs(drawn).min(axis=0) > LISTED_MM))
+        before, found = found, background.fit(some, left, replace(found, noise=start.noise))
+        dips_per_m = (1.2 * clear + 1) / (seen_m + DIP_EVERY_M)
+        if found.long_waves_mm2 > 0.8 * before.long_waves_mm2 or found.long_waves_mm2 < 0.1 * found.power:
+            break
+    return found, dips_per_m
 
 
 def _shaking(block: Block) -> float:
@@ -206,6 +209,7 @@ def _fill(
     position_m: Floats,
     blocks: list[Block],
     found: Background,
+    dips_per_m: float,
     rng: np.random.Generator,
     progress: bool,
 ) -> None:
@@ -218,7 +222,7 @@ def _fill(
         if first == last:
             continue
         rougher = max((_shaking(block) / (1.15 * usual + 0.1)) ** 2, 1)
-        draws = sampler.sample(*found.likelihood(block, rougher), SPACING_M, STEPS, DRAWS, rng)
+        draws = sampler.sample(*found.likelihood(block, rougher), SPACING_M, dips_per_m, STEPS, DRAWS, rng)
         drawn = sampler.profiles(draws, position_m[first] - block.start_m, STEP_M, last - first)
         mean = drawn.mean(axis=0)
         below, above = (np.sort(drawn, axis=0)[[OUTSIDE, -1 - OUTSIDE]] - mean) * [[-1], [1]]
@@ -241,12 +245,3 @@ def _dips(table: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(
         sorted(rows), columns=["centre_m", "length_m", "depth_mm", "lower_mm", "upper_mm"], dtype=float
     )
-
-
-def _not_judged(table: pd.DataFrame, reasons: np.ndarray) -> pd.DataFrame:
-    position_m = table["position_m"].to_numpy()
-    rows = [
-        (*position_m[part][[0, -1]], REASONS[np.bincount(reasons[part]).argmax()])
-        for part in filters.runs(reasons != JUDGED)
-    ]
-    return pd.DataFrame(rows, columns=["start_m", "end_m", "reason"])

@@ -1,4 +1,4 @@
-"""Everything in the kicks that is not settlement: roughness, sensor noise and drift, as a Gaussian process."""
+"""All in the kicks that is not settlement: roughness, sensor noise and drift, as a Gaussian process."""
 
 from dataclasses import astuple, dataclass
 from functools import cache
@@ -7,17 +7,17 @@ import numpy as np
 from scipy import fft, linalg, ndimage, optimize, sparse, special
 
 from trackbed import filters
-from trackbed.inversion.blocks import KNOTS, SPACING_M, Block
+from trackbed.inversion.blocks import KNOTS, SPACING_M, Block, wheel_mean
 from trackbed.records import Floats
 from trackbed.simulator.roughness import fra6_psd
 from trackbed.simulator.vehicle import Vehicle
 
 CYCLES_PER_M = fft.rfftfreq(8 * KNOTS, SPACING_M).clip(1 / 3000)  # longer waves only tilt a block
-CLASS_6 = fra6_psd(CYCLES_PER_M)
 # The prior's centre and spread, and the limits, for the logarithms of `Background`'s fields.
-USUAL = np.log([1.0, 1.0, 120.0, 0.002, 0.25, 0.01])
-SPREAD = np.array([3.0, 0.3, 0.4, 2.0, 0.7, 2.0])
-LIMITS = np.log([(0.02, 100), (0.3, 5), (30, 1000), (1e-3, 1), (0.03, 1e4), (1e-3, 1e4)])
+USUAL = np.log([1.0, 1.0, 120.0, 0.004, 0.25, 0.01])
+SPREAD = np.array([3.0, 0.3, 0.4, 2.5, 0.7, 2.0])
+# Roughness is never taken to end before 120 m: if it were, dips could take its place and keep it so.
+LIMITS = np.log([(0.02, 100), (0.6, 5), (118, 1000), (2e-3, 1), (0.03, 1e4), (1e-3, 1e4)])
 BIAS_MM_S2 = np.array([10, 10, 30, 300])  # the spread of the cubic's terms, highest first
 ENOUGH_M = 2000.0  # a shorter ride cannot show where the roughness ends
 
@@ -26,8 +26,8 @@ ENOUGH_M = 2000.0  # a shorter ride cannot show where the roughness ends
 class Background:
     """Roughness is class 6 times `power`, and times `rise` for each factor e of wavelength above 10 m.
 
-    Past `longest_m` only the share `beyond` is left. `noise` is a two-sided density in (mm/s^2)^2/Hz, and
-    `drift` is the variance that the sensor's bias gains each second.
+    Past `longest_m` it is level, at the share `beyond` of its peak. `noise` is a two-sided density in
+    (mm/s^2)^2/Hz, and `drift` is the variance that the sensor's bias gains each second.
     """
 
     power: float
@@ -40,8 +40,14 @@ class Background:
     def track_psd(self) -> Floats:
         """The roughness's one-sided spectrum, in mm^2/(1/m), at `CYCLES_PER_M`."""
         within = special.expit(150 * np.log(CYCLES_PER_M * self.longest_m))
-        tilt = np.maximum(0.1 / CYCLES_PER_M, 1) ** np.log(self.rise)
-        return self.power * CLASS_6 * tilt * (self.beyond + (1 - self.beyond) * within)
+        cycles = CYCLES_PER_M.clip(1 / self.longest_m)
+        tilt = np.maximum(0.1 / cycles, 1) ** np.log(self.rise)
+        return self.power * fra6_psd(cycles) * tilt * (self.beyond + (1 - self.beyond) * within)
+
+    @property
+    def long_waves_mm2(self) -> float:
+        """The roughness's variance beyond 140 m, where a dip's area shows."""
+        return float(np.sum(self.track_psd()[CYCLES_PER_M < 1 / 140]) / (8 * KNOTS * SPACING_M))
 
     def wheel_covariance(self, seen: Floats) -> Floats:
         """The covariance (mm^2) of the wheels' mean height at each lag, given `_seen`."""
@@ -74,14 +80,14 @@ CLASS_6_TRACK = Background(*np.exp(USUAL).tolist())
 
 @cache
 def _seen(vehicle: Vehicle) -> Floats:
-    """The share of each wave's power that survives the mean over four wheels."""
-    return np.cos(2 * np.pi * np.outer(CYCLES_PER_M, vehicle.wheelsets_m)).mean(axis=1) ** 2
+    return wheel_mean(vehicle, CYCLES_PER_M) ** 2
 
 
 def fit(blocks: list[Block], left_mm_s: list[Floats], start: Background) -> Background:
     """The likeliest background for what is left of each block's kicks once its dips are taken out.
 
-    `start.noise` is the best guess of the noise. This is Whittle's likelihood on one pooled periodogram, with the windows' leakage put into the model.
+    This is Whittle's likelihood on one pooled periodogram, with the windows' leakage put into the model.
+    The prior on the noise is centred on `start.noise`.
     """
     size, lengths = 2 * KNOTS, []
     pooled = np.zeros((4, KNOTS + 1))  # the periodogram; the windows on roughness, noise and drift
@@ -100,7 +106,7 @@ def fit(blocks: list[Block], left_mm_s: list[Floats], start: Background) -> Back
     curvature = (2 * np.sin(np.pi * cycles)) ** 2
     noise = overlaps[1, 0] * (1 - curvature / 6)
     drift = overlaps[2, 0] / curvature.clip(1e-9)
-    doubt = np.mean(np.concatenate([block.doubt_mm2_s2 for block in blocks])) * sum(lengths) / 2
+    doubt = np.mean(np.concatenate([block.doubt_mm2_s2 for block in blocks])) * sum(lengths) / 8
     share = 0.6 * sum(lengths) / size  # of an independent estimate that each bin is worth
 
     logs = np.log(astuple(start))
@@ -118,10 +124,13 @@ def fit(blocks: list[Block], left_mm_s: list[Floats], start: Background) -> Back
     limits = LIMITS.copy()
     if sum(lengths) * SPACING_M < ENOUGH_M:
         limits[1:4] = USUAL[1:4, None]
-    starts = (logs, np.r_[logs[:2], usual[2:]])
+    starts = (logs, np.r_[logs[0], usual[1:3], np.log(0.2), usual[4:]])
     logs = min((optimize.minimize(cost, each, bounds=limits, tol=1e-4).x for each in starts), key=cost)
     # The cut-off has many local optima, so scan it.
-    scan = [np.r_[logs[:2], longest, logs[3:]] for longest in np.unique(np.linspace(*limits[2], 90))]
+    scan = [
+        np.r_[logs[:2], longest, logs[3:]]
+        for longest in np.unique(np.linspace(limits[2, 0], limits[2, 1], 90))
+    ]
     logs = optimize.minimize(cost, min([logs, *scan], key=cost), bounds=limits, tol=1e-5).x
-    logs[2] += 0.03  # a cut-off put too short turns roughness into dips; too long costs little
+    logs[2] += 0.025  # a cut-off put too short turns roughness into dips; too long costs little
     return Background(*np.exp(logs).tolist())

@@ -22,7 +22,7 @@ KNOTS = CORE + 2 * MARGIN
 SETTLING_S = 0.3  # the inverse suspension needs this much record on either side
 EDGE = 20  # knots that cover half a car, and what settling takes from the end of a run
 GRADIENT_OVER_M, LEAST_CURVE_PERMILLE = 150.0, 3.0
-DRIFT_MM_S2 = (8.0, 20.0)  # the least and the most that a sensor's drift is allowed to explain
+DRIFT_MM_S2 = (8.0, 16.0)  # the least and the most that a sensor's drift is allowed to explain
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,8 +60,13 @@ class Block:
         return -self.from_wheels @ sparse.diags_array(list(mean), offsets=offsets, shape=(KNOTS, KNOTS))
 
 
+def wheel_mean(vehicle: Vehicle, cycles_per_m: Floats) -> Floats:
+    """The share of each wave that survives the mean over four wheels."""
+    return np.cos(2 * np.pi * np.outer(cycles_per_m, vehicle.wheelsets_m)).mean(axis=1)
+
+
 def kicks_of(run: Run, vehicle: Vehicle, passengers: float) -> Floats:
-    """A run's columns for `blocks_of`: the knot's number, then `Block`'s fields from the kick to the doubt."""
+    """One column for each knot: its number, then `Block`'s fields from the kick to the doubt."""
     first, last = np.interp(run.time_s[[0, -1]] + [SETTLING_S, -SETTLING_S], run.time_s, run.position_m)
     knots = np.arange(np.ceil(first / SPACING_M), last / SPACING_M)
     time_s = np.interp(knots * SPACING_M, run.position_m, run.time_s)
@@ -80,8 +85,11 @@ def in_vertical_curve(kicks: Floats) -> np.ndarray:
     window = signal.windows.triang(2 * reach - 1)
     lasting_s = np.convolve((before_s + after_s) / 2, window, "valid")
     mean = np.convolve(kick, window, "valid") / lasting_s
-    excess = np.abs(mean - ndimage.median_filter(mean, min(7 * reach, len(mean)), mode="reflect"))
-    drift = np.clip(5 * np.quantile(excess, 0.7), *DRIFT_MM_S2)
+    size = min(7 * reach, len(mean))
+    excess = np.abs(mean - ndimage.median_filter(mean, size, mode="reflect"))
+    # Near an end the median is one-sided, so a steady drift shows as well.
+    ends = np.minimum(np.arange(len(mean)), np.arange(len(mean))[::-1]) < size / 3
+    drift = np.clip(8 * np.quantile(excess, 0.7), *DRIFT_MM_S2) * (1 + ends)
     curved = (excess * lasting_s**2 / GRADIENT_OVER_M > LEAST_CURVE_PERMILLE) & (excess > drift)
     return ndimage.binary_dilation(np.pad(curved, reach - 1, "edge"), iterations=reach // 2)
 

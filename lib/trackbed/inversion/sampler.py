@@ -11,12 +11,14 @@ from trackbed.records import Floats
 
 CENTRE, LOG_LENGTH, LEAN, FLATNESS, DEPTH = range(5)
 MOST_DIPS = 40
-# The prior: how many dips, how long, and what share are heaves. `_depth_prior` and `shape` hold the rest.
-DIPS_PER_M = 1.5e-3
+# The prior: how long dips are, and what share are heaves. `_depth_prior` and `shape` hold the rest.
 USUAL_LOG_LENGTH, LOG_LENGTH_SPREAD = np.log(52.0), 0.5
-SHORTEST_M, LONGEST_M = 10.0, 250.0
+SHORTEST_M, LONGEST_M = 8.0, 250.0
 HEAVE_SHARE = 0.03
 NEIGHBOUR_M = 130.0
+BIRTHS, DEATHS = 0.2, 0.08  # their shares of the steps
+LENGTHS = 12  # classes of length in the table that births are drawn from
+LOG_STEP = np.log(LONGEST_M / SHORTEST_M) / LENGTHS
 
 
 @njit(cache=True, fastmath=True)
@@ -77,9 +79,41 @@ def _dot(unit: Floats, row: Floats, first: int, last: int) -> float:
     return total
 
 
-@njit(cache=True, fastmath=True, nogil=True)
+@njit(cache=True, fastmath=True)
+def _firmness(unit: Floats, precision: Floats, first: int, last: int) -> float:
+    """`unit @ precision @ unit`: one over the variance of that shape's depth."""
+    total = 0.0
+    for index in range(first, last):
+        total += unit[index - first] * _dot(unit, precision[index], first, last)
+    return total
+
+
+@njit(cache=True, fastmath=True)
+def _promise(precision: Floats, pull: Floats, spacing_m: float) -> Floats:
+    """For each class of length at each knot, how likely a new dip is there. A blind search misses short ones."""
+    knots = len(pull)
+    table, dip, unit = np.empty((LENGTHS, knots)), np.zeros(5), np.empty(knots)
+    for row in range(LENGTHS):
+        dip[LOG_LENGTH], firm = np.log(SHORTEST_M) + (row + 0.5) * LOG_STEP, 0.0
+        for knot in range(knots):
+            dip[CENTRE] = (knot + 0.5) * spacing_m
+            first, last = shape(dip, 0.0, spacing_m, knots, unit)
+            if knot % 4 == 0:  # it changes slowly
+                firm = _firmness(unit, precision, first, last)
+            fit = _dot(unit, pull, first, last) ** 2 / (firm + 1e-2)
+            table[row, knot] = np.exp(_shape_prior(dip) / 2 + min(fit / 2, 7.0))
+    return table.ravel() / table.sum()
+
+
+@njit(cache=True, fastmath=True)
 def sample(
-    precision: Floats, pull: Floats, spacing_m: float, steps: int, count: int, rng: np.random.Generator
+    precision: Floats,
+    pull: Floats,
+    spacing_m: float,
+    dips_per_m: float,
+    steps: int,
+    count: int,
+    rng: np.random.Generator,
 ) -> Floats:
     """`count` draws, each of `MOST_DIPS` rows (zero where unused), with centres counted from the first knot.
 
@@ -105,24 +139,38 @@ def sample(
                 total -= dips[other, DEPTH] * inner(slot, pushes[other])
         return total
 
+    chance, summed, looks = np.zeros(LENGTHS * knots), np.zeros(LENGTHS * knots), 0
     for step in range(steps):
+        if step == looks * (warm_up // 4) and looks < 5:  # the table is fixed before any draw is kept
+            unexplained = pull.copy()
+            for slot in range(alive):
+                unexplained -= dips[slot, DEPTH] * pushes[slot]
+            chance += (_promise(precision, unexplained, spacing_m) - chance) / (looks + 1)
+            summed, looks = np.cumsum(chance), looks + 1
         if step >= warm_up + drawn * (steps - warm_up) / count:
             draws[drawn, :alive] = dips[:alive]
             drawn += 1
         weight = min(0.02 ** (1 - 1.4 * step / warm_up), 1.0) if step < warm_up else 1.0
         move, new = rng.random(), alive
-        birth, death = move < 0.25, 0.25 <= move < 0.3
+        birth, death = move < BIRTHS, BIRTHS <= move < BIRTHS + DEATHS
         if alive == (MOST_DIPS if birth else 0):
             continue
         old = -1 if birth else int(rng.random() * alive)
-        odds_of_birth = np.log(DIPS_PER_M * span_m / (alive + birth) * 0.05 / 0.25)
         if birth:
-            dips[new, CENTRE] = rng.random() * span_m
-            dips[new, LOG_LENGTH] = rng.normal(USUAL_LOG_LENGTH, LOG_LENGTH_SPREAD)
+            cell = min(np.searchsorted(summed, rng.random()), len(summed) - 1)
+            dips[new, CENTRE] = (cell % knots + rng.random()) * spacing_m
+            dips[new, LOG_LENGTH] = np.log(SHORTEST_M) + (cell // knots + rng.random()) * LOG_STEP
             dips[new, LEAN], dips[new, FLATNESS] = rng.normal(), rng.normal()
-            odds, anchor_m = odds_of_birth, dips[new, CENTRE]
-        elif death:
-            odds, anchor_m = -odds_of_birth, dips[old, CENTRE]
+        if birth or death:
+            anchor_m, log_length = (
+                dips[new if birth else old, CENTRE],
+                dips[new if birth else old, LOG_LENGTH],
+            )
+            cell = int((log_length - np.log(SHORTEST_M)) / LOG_STEP) * knots + int(anchor_m / spacing_m)
+            spread = (log_length - USUAL_LOG_LENGTH) / LOG_LENGTH_SPREAD
+            expected = dips_per_m * spacing_m * LOG_STEP / (LOG_LENGTH_SPREAD * np.sqrt(2 * np.pi))
+            odds = np.log(expected * DEATHS / (chance[cell] * BIRTHS * (alive + birth))) - spread**2 / 2
+            odds = odds if birth else -odds
         else:
             _nudge(dips[old], dips[new], rng)
             odds = _shape_prior(dips[new]) - _shape_prior(dips[old])
@@ -144,13 +192,12 @@ def sample(
                 continue
             if slot == new:
                 length_m = np.exp(dips[new, LOG_LENGTH])
-                possible = SHORTEST_M <= length_m <= LONGEST_M and 0 <= dips[new, CENTRE] <= span_m
+                possible = SHORTEST_M < length_m < LONGEST_M - 0.01 and 0 < dips[new, CENTRE] < span_m - 0.01
                 if not possible:
                     break
                 first, last = shape(dips[new], 0.0, spacing_m, knots, units[new])
-                ends[new, 0], ends[new, 1], own = first, last, 0.0
-                for index in range(first, last):
-                    own += units[new, index - first] * _dot(units[new], precision[index], first, last)
+                ends[new, 0], ends[new, 1] = first, last
+                own = _firmness(units[new], precision, first, last)
             else:
                 own = inner(old, pushes[old])
             shared = weight * inner(slot, pushes[partner]) if partner >= 0 else 0.0

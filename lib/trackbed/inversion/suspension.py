@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 from scipy import fft, ndimage, signal, special
 from scipy.interpolate import CubicSpline, PPoly
@@ -42,12 +43,13 @@ class Spectra:
     power: Floats
     speed_m_s: Floats
     leg: np.ndarray
+    lively: np.ndarray  # shaken throughout, as by roughness, and not only by a dip on smooth track
     noise: float  # the spectrum's lowest level, which white sensor noise cannot exceed
 
     @classmethod
     def of(cls, runs: list[Run]) -> "Spectra":
         """Half-overlapping Hann windows from every run that is long enough to hold one."""
-        power, speeds, legs, whole = [np.empty((0, len(HERTZ)))], [], [], []
+        power, speeds, legs, lively, whole = [np.empty((0, len(HERTZ)))], [], [], [], []
         for run in runs:
             size = round(WINDOW_S / run.step_s)
             if len(run.time_s) >= size:
@@ -57,9 +59,14 @@ class Spectra:
                 power.append(each.take(np.arange(len(HERTZ)) + 1, axis=0, mode="clip").T)
                 speeds += list(np.interp(run.time_s[0] + middles_s, run.time_s, run.speed_m_s))
                 legs += [run.leg] * len(middles_s)
+                windows = sliding_window_view(run.acceleration_m_s2, size)[:: size - size // 2]
+                spreads = [part.std(axis=1) for part in np.array_split(windows, 6, axis=1)]
+                lively += list(np.min(spreads, axis=0) > np.max(spreads, axis=0) / 10)
                 whole.append(each[1:-1])
         noise = ndimage.uniform_filter1d(np.hstack(whole).mean(axis=1), 9).min() if whole else 0.0
-        return cls(np.vstack(power), np.array(speeds), np.array(legs), max(float(noise), 1e-12))
+        return cls(
+            np.vstack(power), np.array(speeds), np.array(legs), np.array(lively), max(float(noise), 1e-12)
+        )
 
     def class_6(self, vehicle: Vehicle, passengers: ArrayLike) -> Floats:
         """What `power` would be on class 6 track, blurred as the window blurs it."""
@@ -104,26 +111,27 @@ def weigh(spectra: Spectra, vehicle: Vehicle, legs: int, smooth_track: bool) -> 
     many = len(level) >= ENOUGH_WINDOWS
     if np.median(level) > (25 if many else 100):
         raise not_this_vehicle(f"it is {np.sqrt(np.median(level)):,.0f} times as strong as on class 6 track")
-    felt = (level > FELT) & (dipped <= max(2.5, many * np.median(dipped)))
+    felt = spectra.lively & (level > FELT) & (dipped <= max(2.5, many * np.median(dipped)))
     if np.median(level) < FELT or not felt.any():
         return np.full(legs, np.nan)
     if np.median(level[felt]) < 0.03 and not smooth_track:
         raise not_this_vehicle(
-            f"it is {np.median(level[felt]) ** -0.5:.0f} times weaker than on class 6 track, as if in units of "
-            "g (if the track really is that smooth, pass `smooth_track=True`)"
+            f"it is {np.median(level[felt]) ** -0.5:.0f} times weaker than on class 6 track, as if in "
+            "units of g (if the track really is that smooth, pass `smooth_track=True`)"
         )
 
+    fine, possible = np.linspace(loads[0], loads[-1], 300), np.linspace(0, most, 100)
     # The track's spectrum may be steeper or flatter than class 6's, by one power for the whole ride.
     tilts = np.linspace(-1.2, 1.2, 9)
     misfit = np.array([[spectra.misfit(model * HERTZ**tilt) * felt for model in models] for tilt in tilts])
     by_leg = np.stack([misfit[..., spectra.leg == leg].sum(axis=-1) for leg in range(legs)], axis=-1)
-    by_leg = by_leg[np.argmin(by_leg.min(axis=1).sum(axis=-1) + (tilts / 0.3) ** 2 / 2)]
+    # A tilt and a load look much alike, so a tilt is believed only on strong evidence.
+    doubt = (tilts != 0) * (4 + 0.04 * felt.sum())
+    by_leg = by_leg[np.argmin(CubicSpline(loads, by_leg, axis=1)(fine).min(axis=1).sum(axis=-1) + doubt)]
     plain = min(spectra.misfit(np.ones_like(usual) * HERTZ**power) @ felt for power in range(-4, 3))
     if many and by_leg.min(axis=0).sum() > plain:
         raise not_this_vehicle("its spectrum lacks the resonance and the notches of this car at this speed")
     cost = CubicSpline(loads, by_leg)
-    fine = np.linspace(loads[0], loads[-1], 300)
-    possible = np.linspace(0, most, 100)
     if many and cost(possible).sum(axis=1).min() > cost(fine).sum(axis=1).min() + 10 + 0.15 * felt.sum():
         raise not_this_vehicle("its bounce is too fast or too slow for any load of this car")
     overall = possible @ special.softmax(-cost(possible).sum(axis=1))

@@ -4,10 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import fft
+import pandas as pd
+from scipy import fft, ndimage
 from scipy.interpolate import CubicSpline, PchipInterpolator
 
+from trackbed import filters
 from trackbed.errors import InputError
+from trackbed.metrics import r2
 from trackbed.records import Floats, Level, Ride
 from trackbed.simulator.roughness import Dip, fra6_roughness
 from trackbed.simulator.validation import require
@@ -27,6 +30,30 @@ class SimulatedRide:
     level: Level
     settlement_mm: Floats
     passengers: float
+
+    def score(self, table: pd.DataFrame) -> dict[str, float]:
+        """Judge `position_m`, `settlement_mm` and any band, 200 m clear of the ends. NaN counts as zero.
+
+        An invented dip is 10 mm deep with no settlement within 30 m. The band is judged on settled track.
+        """
+        position_m = self.level.position_m
+        inner = (position_m > position_m[0] + 200) & (position_m < position_m[-1] - 200)
+        true = self.settlement_mm[inner]
+        guess, *band = (
+            np.interp(position_m[inner], table["position_m"], table[name].fillna(0))
+            for name in table.columns[1:]
+        )
+        near = ndimage.maximum_filter1d(true, round(60 / SPACING_M)) > 0
+        errors = [abs(guess[dip].max() - true[dip].max()) for dip in filters.runs(true > 0)]
+        scores = {
+            "r2": r2(true, guess),
+            "median_depth_error_mm": np.median(errors) if errors else np.nan,
+            "invented_dips": sum(not near[claim].any() for claim in filters.runs(guess >= 10)),
+        }
+        if band and (true > 1).any():
+            scores["band_coverage"] = np.mean((band[0] <= true) & (true <= band[1]), where=true > 1)
+            scores["band_width_mm"] = np.mean(band[1] - band[0], where=true > 1)
+        return {name: float(value) for name, value in scores.items()}
 
 
 def simulate_ride(
@@ -65,7 +92,7 @@ def simulate_ride(
 
     for speed in np.ravel(speed_m_s):
         require("speed_m_s", speed, least=1)
-    waves_m, phases = streams[1].uniform([[1200], [0]], [[5000], [2 * np.pi]], (2, 2))
+    waves_m, phases = streams[1].uniform(1200, 5000, 2), streams[1].uniform(0, 2 * np.pi, 2)
     swing = np.sin(2 * np.pi * level.position_m[:, None] / waves_m + phases).mean(axis=1)
     speeds = np.interp(swing, [-1, 1], np.broadcast_to(speed_m_s, 2))
     load = streams[1].uniform(0, 300) if passengers is None else passengers
