@@ -3,7 +3,7 @@
 project = html_title = "trackbed"
 author = "The trackbed contributors"
 html_show_copyright = False
-extensions = ["myst_nb"]
+extensions = ["myst_nb", "sphinx-mathjax-offline"]  # equations need no network
 exclude_patterns = ["**.py", "templates", "**.ipynb_checkpoints"]
 nb_execution_mode = "off"
 nb_merge_streams = True

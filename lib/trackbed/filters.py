@@ -13,7 +13,7 @@ SPACING_M = 0.25  # what inspection trains record, and what the paper's network 
 BRIDGED_M = 10.0  # a straight line across so short a gap adds nothing to waves of 40 m and more
 BRIDGED_JUMP_MM = 4.0  # more than this across a gap is a new datum, not track
 PAD_M = 600.0  # the filters have rung out by then
-SPIKE_MM, SPIKE_M = 4.0, 2.0  # a rail cannot bend so far in so short a length
+SPIKE_MM, SPIKE_M = 4.0, 5.0  # a rail cannot bend so far in so short a length
 
 
 def runs(mask: NDArray[np.bool_]) -> list[slice]:
@@ -50,7 +50,8 @@ def despike(level: Level) -> Level:
     for run in runs(np.isfinite(values)):
         median = ndimage.median_filter(values[run], max(size, 3), mode="nearest")
         spike = abs(values[run] - median) > SPIKE_MM
-        values[run][spike] = median[spike]
+        if spike.any() and not spike.all():
+            values[run][spike] = np.interp(np.flatnonzero(spike), np.flatnonzero(~spike), values[run][~spike])
         count += len(runs(spike))
     return (
         replace(level, level_mm=values, history=(*level.history, f"spikes removed: {count}"))

@@ -23,6 +23,7 @@ MIN_SCORES = {
     "paper": paper.DEFAULT_OUTPUT,
     "threshold": threshold.DEFAULT_MM,
 }
+FAINTEST_MM = 0.75  # a match with no such wave under it is the ringing of a far larger neighbour
 COLUMNS = [
     "start_m",
     "end_m",
@@ -142,7 +143,9 @@ def identify(
     own_mm = channel.low_passed.level_mm - (0 if curves_mm is None else curves_mm)
     events["amplitude_mm"] = _peaks_mm(own_mm, events, x[0])
     table = events.join(match(events["centre_m"], ledger, in_curve))
-    if method != "matched":
+    if method == "matched":
+        table = table[table["amplitude_mm"].abs() >= FAINTEST_MM].reset_index(drop=True)
+    else:
         table = table.assign(
             length_m=table["end_m"] - table["start_m"],
             shape=np.where(table["amplitude_mm"] < 0, "dip", "heave"),

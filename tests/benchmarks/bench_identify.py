@@ -102,7 +102,8 @@ def accuracy(length_km=1000):
             ]
             reports = len(tb.identify(survey, None, method, min_score=limit).table)
             print(
-                f"Real survey, {method}: {reports} reports; {np.mean(shares):.3f} of {sum(len(t) for _, t in planted)} planted"
+                f"Real survey, {method}: {reports} reports; finds {np.mean(shares):.3f} "
+                f"of {sum(len(truth) for _, truth in planted)} planted"
             )
 
 

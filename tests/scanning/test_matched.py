@@ -127,3 +127,12 @@ def test_deformations_planted_in_real_track(shared):
     assert (
         np.mean([whole_line(tb.identify(level).table, truth, 1)["found"] for level, truth in planted]) >= 0.95
     )
+
+
+@pytest.mark.parametrize("noise_mm", [0, 0.05])
+def test_a_dip_on_impossibly_smooth_track_gives_one_report(noise_mm):
+    x = np.arange(0, 5000, 0.25)
+    level_mm = tb.Deformation(2500, 80, 20).profile_mm(x) + np.random.default_rng(0).normal(
+        0, noise_mm, len(x)
+    )
+    assert list(tb.identify(tb.Level(x, level_mm)).table["centre_m"].round(-1)) == [2500]

@@ -81,6 +81,7 @@ def execute(source: NotebookNode, given: dict[str, Any], cwd: Path, name: str) -
                 None,
                 given,
                 kernel_name="python3",
+                language="python",
                 cwd=cwd,
                 progress_bar=False,
                 kernel_manager_class=_QuietKernel,

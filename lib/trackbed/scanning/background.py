@@ -18,6 +18,7 @@ SIZE = 512  # samples in a template, and in a segment of the spectrum
 FREQUENCY = fft.rfftfreq(SIZE, STEP_M)
 OFFSET_M = STEP_M * (np.arange(SIZE) - SIZE // 2)
 BLOCK = 12  # samples in a block of the roughness estimate
+SMOOTHEST = 5.0  # mm^2 m at 100 m: no track is better, so a cleaner record must not inflate the scores
 FLOOR = 0.02  # waves that the instrument has pressed below this share of the power at 100 m are not trusted
 
 # The filters that a record may have been through, and how unlikely each is before we look.
@@ -127,7 +128,7 @@ def fit_background(level_mm: Floats, judged: NDArray[np.bool_]) -> Background:
     weight = min(judged.sum() / SIZE / 2, 10)
     misfit = weight * whittle + SURPRISE + ((SLOPES[:, None] - 3.2) / 0.5) ** 2 / 2
     best = np.unravel_index(misfit.argmin(), misfit.shape)
-    return Background(scale[best] * shapes[best], misfit.min(axis=0) - misfit.min())
+    return Background(max(scale[best], SMOOTHEST) * shapes[best], misfit.min(axis=0) - misfit.min())
 
 
 def local_spread(white: Floats, roughness: Floats, clear: NDArray[np.bool_]) -> Floats:
@@ -137,9 +138,9 @@ def local_spread(white: Floats, roughness: Floats, clear: NDArray[np.bool_]) -> 
     # How closely the long waves follow the short ones differs between lines; short records lean on 0.9.
     exponents = np.linspace(0, 1.6, 17)
     levelled = power * np.exp(-2 * exponents[:, None] * log_roughness)
-    variance = np.median(levelled, axis=1) / 0.455  # the median of a squared normal deviate
+    variance = np.median(levelled, axis=1) / 0.455 + 1e-12  # the median of a squared normal deviate
     ratio = levelled / variance[:, None]
     # Student's t, so that a deformation not yet found does not pass for roughness.
     misfit = np.log(variance) / 2 + exponents * log_roughness.mean() + 5.5 * np.log1p(ratio / 10).mean(axis=1)
     best = np.argmin(clear.sum() * np.mean(BAND**2) * misfit + ((exponents - 0.9) / 0.3) ** 2 / 2)
-    return roughness ** exponents[best] * np.sqrt(variance[best])
+    return roughness ** exponents[best] * np.sqrt(max(variance[best], 0.4))

@@ -90,7 +90,7 @@ def _pursue(
     # and allow for the error of that measure where there is only a km or two of it.
     usual = np.flatnonzero(clear)[:: 1 + count // 50_000]
     scale = np.median(abs(matches[:, usual]) / spread[usual], axis=1)[:, None] / 0.6745
-    scale = np.maximum(scale, 0.8 * np.median(scale)) * (1 + 25 / (clear.sum() + 200))
+    scale = np.maximum(scale, max(0.8 * np.median(scale), 0.7)) * (1 + 25 / (clear.sum() + 200))
     crossed = np.array([correlate(each, bank.templates) for each in bank.templates])
 
     found = [pd.DataFrame(columns=["shape", "length_m", "at", "score"], dtype=float).astype({"shape": str})]
