@@ -135,7 +135,7 @@ class Calibration(Result):
         table = pd.DataFrame(
             values[part][:: trace.way], columns=["position_m", "level_mm", "lower_mm", "upper_mm"]
         )
-        notes = [self._scores()]
+        notes = [self._scores(), *self.notes]
         if trace.way != self._way:
             notes.append(
                 "The ride runs the other way from the one learnt: the car must face the way it travels."
@@ -161,8 +161,27 @@ def calibrate(ride: Ride, level: Level) -> Calibration:
     The sensor's gain, sign and place in the car need not be known, and the two chainages may differ by up to
     60 m. The result predicts the level in the form that it was given, whether a chord or a waveband.
     """
-    trace = Trace.of(ride)
-    level, notes = _prepared(level, ride)
+    trace, level = Trace.of(ride), _near(level, ride)
+    car = _learn(trace, level, ())
+    # A survey holds hills that no car can feel. If they spoil the fit, learn the waveband that matters.
+    kept = filters.waveband(level)
+    if (car is None or car.table["r2"][0] < 0.5) and np.nanvar(kept.level_mm) < 0.7 * np.nanvar(
+        level.level_mm
+    ):
+        note = (
+            "The level is unfiltered, and its longest waves cannot be felt, so it was brought to 1.5-120 m."
+        )
+        car = _learn(trace, kept, (note,))
+    if car is None:
+        raise InputError(
+            "The acceleration does not explain this level on track held out. Check that both are vertical, "
+            f"of the same track, and on chainages within {MOST_OFFSET_M:.0f} m of each other."
+        )
+    return car
+
+
+def _learn(trace: Trace, level: Level, notes: tuple[str, ...]) -> Calibration | None:
+    """A calibration, or None if it explains too little to be of use."""
     usual_m_s = float(np.quantile(trace.speed_m_s[trace.known], 0.9))
     channels = trace.channels(usual_m_s)
     # A slow car feels little, and dividing by its speed magnifies the sensor's noise.
@@ -197,10 +216,7 @@ def calibrate(ride: Ride, level: Level) -> Calibration:
     by_speed = _error_by_speed(held_out)
     useful = by_speed[by_speed["r2"] > LEAST_R2]
     if useful.empty or np.average(by_speed["r2"].clip(0), weights=by_speed["speed_m_s"]) < LEAST_R2:
-        raise InputError(
-            "The acceleration does not explain this level on track held out. Check that both are vertical, "
-            f"of the same track, and on chainages within {MOST_OFFSET_M:.0f} m of each other."
-        )
+        return None
     # The wider the speeds learnt, the further beyond them the filters hold.
     slowest, fastest = useful["slowest_m_s"].iloc[0], speed.max()
     reach = np.clip(fastest / slowest, 1.15, 1.5)
@@ -219,17 +235,14 @@ def _too_little(common_m: float) -> InputError:
     )
 
 
-def _prepared(level: Level, ride: Ride) -> tuple[Level, tuple[str, ...]]:
-    """The level near the ride at even steps, without the hills that a survey has and no car can feel."""
+def _near(level: Level, ride: Ride) -> Level:
+    """The part of the level that is near the ride, at even steps."""
     if not isinstance(level, Level):
         raise InputError(f"This needs a Level, not a {type(level).__name__}. `read_level` reads a file.")
     near = np.abs(level.position_m - ride.position_m[[0, -1]].mean()) < np.ptp(ride.position_m) / 2 + 200
     if np.isfinite(level.level_mm[near]).sum() < 20:
         raise _too_little(0)
-    level = filters.resample(Level(level.position_m[near], level.level_mm[near]))
-    if np.nanvar(filters.waveband(level, 300).level_mm) < 0.3 * np.nanvar(level.level_mm):
-        return filters.waveband(level), ("The level was unfiltered, so it was brought to 1.5-120 m.",)
-    return level, ()
+    return filters.resample(Level(level.position_m[near], level.level_mm[near]))
 
 
 def _lag_m(height: Floats, level_mm: Floats) -> float:

@@ -241,7 +241,10 @@ def _dips(table: pd.DataFrame) -> pd.DataFrame:
         peaks = signal.find_peaks(depth, LISTED_MM, prominence=LISTED_MM)[0]
         lengths_m = 2 * STEP_M * signal.peak_widths(depth, peaks)[0]
         for at, length_m in zip(peaks - 1, lengths_m, strict=True):
-            rows.append((position_m[at], length_m, settled[at], lower[at], upper[at]))
+            if (
+                min(sign * lower[at], sign * upper[at]) > 1 or abs(settled[at]) > 2 * LISTED_MM
+            ):  # not a mere suspicion
+                rows.append((position_m[at], length_m, settled[at], lower[at], upper[at]))
     return pd.DataFrame(
         sorted(rows), columns=["centre_m", "length_m", "depth_mm", "lower_mm", "upper_mm"], dtype=float
     )

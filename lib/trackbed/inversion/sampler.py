@@ -157,7 +157,7 @@ def sample(
             continue
         old = -1 if birth else int(rng.random() * alive)
         if birth:
-            cell = min(np.searchsorted(summed, rng.random()), len(summed) - 1)
+            cell = min(int(np.searchsorted(summed, rng.random())), len(summed) - 1)
             dips[new, CENTRE] = (cell % knots + rng.random()) * spacing_m
             dips[new, LOG_LENGTH] = np.log(SHORTEST_M) + (cell // knots + rng.random()) * LOG_STEP
             dips[new, LEAN], dips[new, FLATNESS] = rng.normal(), rng.normal()

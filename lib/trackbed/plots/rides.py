@@ -99,19 +99,18 @@ def draw_methods(
         ax.plot(position_m, estimate, color=colour)
         ax.set(title=name, ylabel="Settlement (mm)")
     settlement(ours, axes[2]).set_title("Ours")
-    for ax in axes:
-        truth(position_m, true_mm, ax)
+    for ax in axes[:2]:
+        ax.plot(position_m, true_mm, color=style.TRUTH, lw=0.9, ls="--")
+    truth(position_m, true_mm, axes[2])
     lowest = max(true_mm.max(), *(each.max() for each in rivals.values()))
     axes[2].set(xlim=position_m[[0, -1]], ylim=(1.1 * lowest, -15))
-    legend_above(axes[2])
     return figure
 
 
 def truth(position_m: Floats, true_mm: Floats, ax: Axes, label: str = "True") -> None:
     """Add the known answer to a picture of an estimate."""
     ax.plot(position_m, true_mm, color=style.TRUTH, lw=0.9, ls="--", label=label)
-    if ax.get_legend():
-        legend_above(ax)
+    legend_above(ax)
 
 
 def draw_spectra(cycles_per_m: Floats, spectra: dict[str, Floats]) -> Figure:
