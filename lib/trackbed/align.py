@@ -86,7 +86,8 @@ def align(level: Level, reference: Level, max_shift_m: float = MAX_SHIFT_M) -> A
 def _sampled(level: Level, position_m: Floats) -> Floats:
     """The level at other positions, and NaN in its gaps, whether they are NaN or missing rows."""
     x = level.position_m
-    values = np.interp(position_m, x, level.level_mm, np.nan, np.nan)
+    values, half = np.interp(position_m, x, level.level_mm), level.spacing_m / 2
+    values[(position_m < x[0] - half) | (position_m > x[-1] + half)] = np.nan
     for i in np.flatnonzero(np.diff(x) > 4 * level.spacing_m):
         values[np.searchsorted(position_m, x[i], "right") : np.searchsorted(position_m, x[i + 1])] = np.nan
     return values

@@ -13,29 +13,29 @@ from numpy.typing import NDArray
 from trackbed import trends
 from trackbed.channel import Waveband
 from trackbed.errors import InputError
+from trackbed.filters import runs as stretches
 from trackbed.identify import identify
 from trackbed.matching import instruments
-from trackbed.matching.chainage import MAX_SHIFT_M, Fingerprint, find_shift, fingerprint, short_waves
+from trackbed.matching.chainage import MAX_SHIFT_M, find_shift, fingerprint, short_waves
 from trackbed.matching.instruments import STEP_M
 from trackbed.matching.structures import within
 from trackbed.progress import bar
 from trackbed.records import Floats, Ledger, Level, chainage
 from trackbed.results import Result
 from trackbed.simulator.validation import require
-from trackbed.filters import runs as stretches
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 SAME_SITE_M = 120.0
-RINGING_M = 130.0  # how far past its ends a deformation shows in the low-passed level
+RINGING_M = 260.0  # how far past its ends a deformation shows in the low-passed level
 NOISE_MM, NOISE_SHARE = 0.03, 0.015  # no two runs agree better than this
 DOUBT = 0.35  # of a correction for the instrument
 YEAR_DAYS = 365.25
 TRENDS = ("growing", "seasonal", "stable", "undetermined")
 COLUMNS = [
     "site", "centre_m", "type", "trend", "amplitude_mm", "rate_mm_per_year", "rate_error_mm_per_year",
-    "repaired_on", "reaches_limit_on", "swing_mm", "runs", "start_m", "end_m", "shape", "structure", "name",
+    "repaired_on", "reaches_limit_on", "swing_mm", "runs", "peak_m", "start_m", "end_m", "shape", "structure", "name",
 ]  # fmt: skip
 
 
@@ -166,9 +166,9 @@ def evolve(
             np.diag(scatter) + doubt_mm.T @ doubt_mm,
             site.shape != "dip",
         )
-        rows.append(_row(trend, dates[seen], amplitude_mm[seen], sign, limit_mm))
+        rows.append((*_row(trend, dates[seen], amplitude_mm[seen], sign, limit_mm), x[peak]))
 
-    table = sites.drop(columns="amplitude_mm").join(pd.DataFrame(rows, columns=COLUMNS[3:11]))
+    table = sites.drop(columns="amplitude_mm").join(pd.DataFrame(rows, columns=COLUMNS[3:12]))
     table = _worst_first(table.astype({"repaired_on": dates.dtype, "reaches_limit_on": dates.dtype}))
     history = pd.DataFrame(
         {
@@ -262,7 +262,7 @@ def _scan(level: Level, ledger: Ledger | None, **settings: Any) -> _Run:
     )
     parts = channel.level.position_m, channel.low_passed.level_mm, found.curves_mm, channel.judged
     x, low_passed_mm, curves_mm, judged = (each[every].astype(float) for each in parts)
-    return _Run(found.table, x, low_passed_mm, curves_mm, judged, unfiltered=raw > 1.5 * kept)
+    return _Run(found.table, x, low_passed_mm, curves_mm, judged, unfiltered=bool(raw > 1.5 * kept))
 
 
 def _sites(events: pd.DataFrame) -> pd.DataFrame:
@@ -294,10 +294,12 @@ def _comparable(
         for name in ("low_passed_mm", "curves_mm", "judged")
     )
     judged = judged > 0.99
-    for reach_m in (RINGING_M, RINGING_M / 2, 0):  # a short record has to make do with track nearer its sites
+    # A short or crowded record has to make do with track nearer its sites.
+    plenty_m = max(700, 0.1 * (x[-1] - x[0]))
+    for reach_m, enough_m in ((RINGING_M, plenty_m), (RINGING_M / 2, 250), (RINGING_M / 4, 250), (0, 0)):
         busy = pd.DataFrame({"start_m": sites["start_m"] - reach_m, "end_m": sites["end_m"] + reach_m})
         ordinary = judged & ~within(x, busy)
-        if np.median(ordinary.sum(axis=1)) * STEP_M >= 250:
+        if np.median(ordinary.sum(axis=1)) * STEP_M >= enough_m:
             break
     unfiltered = np.array([run.unfiltered for run in runs])
     # Curves are the best gauge of all, unless some run is a survey that may not show them.

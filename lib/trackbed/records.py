@@ -230,7 +230,7 @@ def in_order(rows: pd.DataFrame, source: str, columns: list[str]) -> pd.DataFram
     rows = rows.drop_duplicates(columns).sort_values("start_m", kind="stable")
     start, end = rows["start_m"].to_numpy(), rows["end_m"].to_numpy()
 
-    def row(at: int) -> str:
+    def row(at: Any) -> str:
         return f"{rows.index.name or 'row'} {rows.index[at]} ({start[at]:,.1f} m to {end[at]:,.1f} m)"
 
     for at in np.flatnonzero(
@@ -251,7 +251,11 @@ def _floats(name: str, values: Any) -> Floats:
     try:
         if getattr(getattr(values, "dtype", None), "kind", "") in ("m", "M", "c"):
             raise TypeError(f"it holds {values.dtype}")
-        return values.astype(float).filled(np.nan) if np.ma.isMA(values) else np.array(values, dtype=float)
+        return (
+            np.ma.filled(values.astype(float), np.nan)
+            if np.ma.isMA(values)
+            else np.array(values, dtype=float)
+        )
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must hold plain numbers ({error}). The readers take other forms.") from None
 

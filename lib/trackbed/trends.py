@@ -63,7 +63,8 @@ def judge(years: Floats, size_mm: Floats, covariance: Floats, can_freeze: bool) 
     if repairs and count >= 5:  # one odd run, with the rest in line, is a fault of that run
         for k in {repairs[0] - 1, repairs[0]} - {0, count - 1}:
             rest = np.delete(used, k)
-            if _line(years[rest], size_mm[rest], covariance[np.ix_(rest, rest)])[2] < 2.5:
+            returns = abs(change[k - 1, k + 1]) < min(abs(change[k - 1, k]), abs(change[k, k + 1]))
+            if returns and _line(years[rest], size_mm[rest], covariance[np.ix_(rest, rest)])[2] < 2.5:
                 used, repairs = rest, []
                 break
     repair = repairs[-1] if repairs else None
@@ -83,6 +84,9 @@ def judge(years: Floats, size_mm: Floats, covariance: Floats, can_freeze: bool) 
     else:
         unsure = scattered > STABLE_RATE or (misfit > 9 and np.ptp(size_mm[used]) > max(1, 6 * noise_mm))
         suspect = rate > 2 * scattered and rate * span > 1.5 * LEAST_CHANGE_MM
+        suspect |= size_mm[-1] - size_mm[used[0]] > max(
+            1, 0.4 * abs(size_mm[used[0]]), 6 * min(noise_mm, 0.3)
+        )
         name = "undetermined" if unsure or suspect else "stable"
     return Trend(name, rate, scattered, now_mm, repair)
 

@@ -65,6 +65,11 @@ def decimal_mark(cells: Iterable[str]) -> str:
     return max(votes, key=votes.__getitem__) if any(votes.values()) else ""
 
 
+def are_plain(cells: list[str]) -> bool:
+    """Whether these are bare numbers whose point can only be a decimal mark."""
+    return all(re.fullmatch(r"[-+\d.eE]+", cell) for cell in cells) and decimal_mark(cells) == "."
+
+
 def numbers(text: pa.Array, decimal: str = ".", unit: str = "") -> Floats:
     """Numbers with this decimal mark, any thousands mark, any way of writing minus, and perhaps this unit."""
     with suppress(pa.ArrowInvalid):

@@ -41,22 +41,32 @@ def stuck(values: Floats) -> NDArray[np.bool_]:
     Rounding makes long runs too, where the track is smooth. So a run is measured against the record's other
     runs, and it needs to be longer if the record enters and leaves it by the smallest step that it has.
     """
-    starts = np.flatnonzero(np.r_[True, values[1:] != values[:-1]]).astype(np.int32)
-    lengths = np.diff(starts, append=np.int32(len(values)))
-    held = values[starts]
-    every = max(1, len(starts) // 100_000)
-    steps = np.abs(held[1::every] - held[:-1:every])
-    steps = steps[~np.isnan(steps)]
-    if len(steps) < 3:  # hardly a change in the whole record
-        return np.repeat(lengths >= 12, lengths)
-    usual = np.quantile(lengths[::every][~np.isnan(held[::every])], 0.98, method="lower")
-    smallest, rough = steps.min(), np.quantile(steps, 0.98, method="lower")
+    same = values[1:] == values[:-1]
+    starts, lasts = np.flatnonzero(np.diff(same, prepend=False, append=False)).reshape(-1, 2).T
+    lengths = lasts - starts + 1
+    longest = int(0.02 * (np.count_nonzero(values == values) - same.sum())) + 1  # the top 2 % of all runs
+    usual = np.sort(lengths)[-longest - 1] if len(lengths) > longest else 1
+    sizes = steps(values)
+    smallest, rough = np.quantile(sizes, [0, 0.98], method="lower") if len(sizes) > 2 else (0, np.inf)
 
-    at = np.flatnonzero((lengths >= 4) | (held == 0))
-    sides = np.abs(held[[np.maximum(at - 1, 0), np.minimum(at + 1, len(held) - 1)]] - held[at])
+    zeros = np.flatnonzero(values == 0)  # in an unfiltered survey, even one stands out
+    odd = (lengths >= 4) | (values[starts] == 0)
+    starts, lasts = np.r_[starts[odd], zeros], np.r_[lasts[odd], zeros]
+    lengths = lasts - starts + 1
+    sides = np.abs(
+        values[[np.maximum(starts - 1, 0), np.minimum(lasts + 1, len(values) - 1)]] - values[starts]
+    )
     edge = np.nan_to_num(np.fmax(*sides))
-    long = lengths[at] >= np.where(edge > 2.5 * smallest, max(12, 5 * usual), 25 * usual)
-    sudden = np.where(lengths[at] > 3 * usual, edge, sides.min(axis=0)) > 8 * rough
-    dead = np.zeros(len(starts), bool)
-    dead[at[long | sudden]] = True
-    return np.repeat(dead, lengths)
+    long = lengths >= np.where(edge >= 2.5 * smallest, max(12, 5 * usual), 25 * usual)
+    sudden = np.where(lengths > 3 * usual, edge, sides.min(axis=0)) > 8 * rough
+    mask = np.zeros(len(values), bool)
+    for start, last in np.c_[starts, lasts][long | sudden]:
+        mask[start : last + 1] = True
+    return mask
+
+
+def steps(values: Floats) -> Floats:
+    """A sample of the changes from one value to the next, without their signs and without zeros."""
+    every = max(1, len(values) // 200_000)
+    sizes = np.abs(values[1::every] - values[:-1:every])
+    return sizes[sizes > 0]

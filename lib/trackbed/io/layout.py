@@ -33,15 +33,16 @@ def split(lines: list[str], separator: str) -> list[tuple[int, Row]]:
     return rows
 
 
-def is_remark(row: Row) -> bool:
-    """Whether a row below the data is a total or a note."""
+def is_remark(row: Row, bare: bool) -> bool:
+    """Whether a row below the data is a total or a note. A `bare` row ends with no separator."""
     filled = [cell for cell in row if cell]
     if any(
         re.fullmatch(r"(grand |sub)?totals?|sum|mean|average|[合总小]计|平均值?", names.words(c))
         for c in filled
     ):
         return True
-    return len(filled) == 1 and not cells.is_value(filled[0]) and (len(row) == 1 or " " in filled[0])
+    is_text = len(filled) == 1 and not cells.is_value(filled[0]) and not re.match(cells.MISSING, filled[0])
+    return not filled or (is_text and (bare or " " in filled[0]))
 
 
 def find(lines: list[str], separator: str | None) -> Layout:
@@ -61,25 +62,22 @@ def find(lines: list[str], separator: str | None) -> Layout:
     above = [_names(lines[at], row, separator, width) for at, row in rows[:first]]
     for last in reversed(range(first)):
         row = above[last]
-        wordy = sum(not re.match(cells.MISSING, cell) for cell in row)
-        if (
-            not any(map(cells.is_value, row))
-            and len(row) > usual[-1]
-            and (
-                wordy >= min(2, len(usual)) or any(names.unit(cell) and not names.words(cell) for cell in row)
-            )
-        ):
+        if not any(map(cells.is_value, row)) and len(row) > usual[-1] and _is_wordy(row, min(2, len(usual))):
             header, depth = _header(above[: last + 1])
             header += [""] * (width - len(header))
             return Layout(separator, header, rows[last + 1][0], last + 1 - depth)
     while first and usual[0] in shapes[first - 1] and not rows[first - 1][1][0].startswith("#"):
         first -= 1
-    first += (
-        len(rows) > first + 1
-        and rows[first][1] == [str(i) for i in range(width)]
-        and not rows[first + 1][1][0].startswith(("0", "1"))
-    )  # pandas' own header
+    is_numbered = rows[first][1] == [str(i) for i in range(width)]  # the header that pandas makes up
+    if is_numbered and len(rows) > first + 1 and not rows[first + 1][1][0].startswith(("0", "1")):
+        first += 1
     return Layout(separator, [""] * width, rows[first][0], first)
+
+
+def _is_wordy(row: Row, least: int) -> bool:
+    """Whether a row has the words of a header, or is a row of units."""
+    has_unit = any(names.unit(cell) and not names.words(cell) for cell in row)
+    return has_unit or sum(not re.match(cells.MISSING, cell) for cell in row) >= least
 
 
 def _fit(lines: list[str], separator: str) -> int:

@@ -1,7 +1,6 @@
 """Read a line's list of structures and its table of slopes."""
 
 import re
-from collections.abc import Sequence
 from typing import Unpack
 
 import numpy as np
@@ -46,7 +45,7 @@ def read_ledger(
     length_unit: str | None = None,
     gradient_unit: str | None = None,
     gradients_sheet: str | int | None = None,
-    extent_m: Sequence[float] | None = None,
+    extent_m: tuple[float, float] | None = None,
     **written: Unpack[Format],
 ) -> Ledger:
     """A `Ledger` from a list of structures and a table of slopes, each a file or a DataFrame.
@@ -68,8 +67,7 @@ def read_ledger(
         table = Table(gradients, GRADIENT, **written, sheet_argument="gradients_sheet")
         spans = _Spans(table, slope_start, slope_end, "slope_", *units)
         slopes = _slopes(table, gradient, radius, gradient_unit, spans, done)
-    extent = None if extent_m is None else tuple(np.ravel(extent_m))
-    return Ledger(kept, slopes, extent, aside, tuple(done))
+    return Ledger(kept, slopes, extent_m, aside, tuple(done))
 
 
 class _Spans:
@@ -88,7 +86,7 @@ class _Spans:
         self.places: dict[str, list[int]] = {}
         for name, choice, pattern in (("start", start, START), ("end", end, END), ("centre", None, CENTRE)):
             found = [i for i in table.find(pattern, f"{NOT_CHAINAGE}|{RADIUS}") if table.holds_values(i)]
-            if name == "start" and not found and table.find(f"{END}|{LENGTH}") and table.find(END):
+            if name == "start" and not found and table.find(END):
                 found = table.find(chainage.POSITION, f"{END}|{CENTRE}")
             if choice is not None:
                 self.places[name] = table.chosen(choice, prefix + name, most=2)
@@ -98,7 +96,7 @@ class _Spans:
         if not {"start", "end"} <= set(self.places):
             if not self.places or len(self.length) != 1:
                 lacking = "end" if "start" in self.places else "start"
-                table.one([], f"the {lacking}", prefix + lacking)
+                raise table.unclear([], f"the {lacking}", prefix + lacking)
             self.places = dict([next(iter(self.places.items()))])
         else:
             self.length = []
@@ -144,8 +142,9 @@ class _Spans:
         in_metres = usual >= 3 and (known or lengths.max() > 200 or np.nanmax(np.abs(places)) > 10_000)
         if not (in_metres and usual < 200e3) and (known or usual >= 8):
             raise self.table.error(
-                f"by {self.table.label(*self.columns)}, a usual row is {usual:,.4g} {'m' if known else 'm or km'} long. "
-                f"Give `{argument}=`, or `decimal=` if a mark stands for thousands."
+                f"by {self.table.label(*self.columns)}, a usual row is {usual:,.4g} "
+                f"{'m' if known else 'm or km'} long. Give `{argument}=`, or `decimal=` if a mark stands for "
+                "thousands."
             )
         if not known:
             done.append(
@@ -164,13 +163,11 @@ def _structures(
         found = table.find(KIND) or table.find(PERHAPS_KIND) or named
         if len(found) > 1 or found == named:  # only a column that speaks of bridges or tunnels will do
             found = [i for i in found if any(map(_kind, table.sample[i]))]
-        column = table.chosen(kind, "kind") or [
-            table.one(found, "the kind (or say bridge or tunnel)", "kind")
-        ]
+        column = [table.pick(kind, found, "the kind (or say bridge or tunnel)", "kind")]
     table.load(column + named + spans.columns)
     labels = table.text(column[0]) if column else [str(kind)] * len(table.lines)
     for at, label in enumerate(labels):
-        if not names.words(f"x{label}")[1:] or label == "nan":
+        if label in ("", "None"):
             raise table.error(f"{table.label(*column)} gives no kind. Fill it in, or give `kind=`.", at)
     kinds = np.array([_kind(label) for label in labels], dtype=str)
     taken = kinds != ""
@@ -214,11 +211,9 @@ def _slopes(
     table: Table, gradient: Columns, radius: Columns, given: str | None, spans: _Spans, done: list[str]
 ) -> pd.DataFrame:
     found = table.find(GRADIENT, f"{START}|{END}|{LENGTH}|{RADIUS}|{NAME}|\\b(no|id|number|change)\\b|差")
-    steepness = (table.chosen(gradient, "gradient") or [table.one(found, "the gradient", "gradient")])[0]
+    steepness = table.pick(gradient, found, "the gradient", "gradient")
     found = table.find(RADIUS, "horizontal|平曲线")
-    curve = (
-        table.chosen(radius, "radius") or [table.one(found, "the radius of the vertical curve", "radius")]
-    )[0]
+    curve = table.pick(radius, found, "the radius of the vertical curve", "radius")
     table.load([steepness, curve, *spans.columns])
     if not len(table.lines):
         raise table.error("there are no slopes. Check the export, or leave the table out.")

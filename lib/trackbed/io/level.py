@@ -10,11 +10,16 @@ from trackbed.io import position as chainage
 from trackbed.io.table import Columns, Format, Source, Table
 from trackbed.records import Floats, Level
 
-LEVEL = r"\b(level|lvl|top|profile|surface|ll)\b|longitudinal ?level|高低|高程"
-PERHAPS_LEVEL = r"\b(vertical|vert|height|elevation|irregularity|unevenness)\b|垂向|不平顺|^(left|right|[左右]轨?)( rail)?$"
+LEVEL = r"\b(level|lvl|top|profile|surface|ll|längshöhe|nivellement)\b|longitudinal ?level|高低|高程"
+PERHAPS_LEVEL = (
+    r"\b(vertical|vert|height|elevation|irregularity|unevenness)\b|垂向|不平顺|"
+    r"^(left|right|l|r|[左右]轨?)( rail)?$"
+)
+ANY_VALUE = "^(|y|z|h|value|val|data|amplitude|deviation|值|数值)$"
+MEAN = r"\b(mean|average|avg)\b|平均"
 OTHER = (
-    r"cross|\bx level|cant|twist|gau?ge|align|lateral|horizontal|\bacc|super|curv|speed|time|temp|design|\bsd\b|\bstd|limit|"
-    "quality|flag|noise|水平|超高|轨向|轨距|三角坑|加速度|速度|时间|设计"
+    r"cross|\bx level|cant|twist|gau?ge|align|lateral|horizontal|\bacc|super|curv|speed|time|temp|design|"
+    r"\bsd\b|\bstd|limit|quality|flag|noise|水平|超高|轨向|轨距|三角坑|速度|时间|设计"
 )
 SPACINGS_M = (0.02, 20.0)  # under a factor of 1,000 apart, so no step fits both metres and kilometres
 JITTER_M = 2.0  # an odometer that steps back no further is still on the same run
@@ -62,61 +67,53 @@ def read_level(
 
 
 def _columns(table: Table, position: Columns, level: Columns, spaced: bool) -> tuple[list[int], list[int]]:
-    rails = table.chosen(level, "level", most=2)
     along = [] if spaced else chainage.find(table, position)
     others = [i for i in table.columns if i not in along]
-    rails = rails or table.find(LEVEL, OTHER, others) or table.find(PERHAPS_LEVEL, OTHER, others)
+    rails = table.chosen(level, "level", most=2) or _rails(table, others)
     others = [i for i in others if i not in rails and table.holds_values(i)]
-    # Without names that say anything, only a column's place or behaviour can tell what it is.
+    # Where no name says anything, only a column's behaviour can tell what it is.
     mute = not table.named or not (along or rails or table.find(OTHER))
     if not along and not spaced:
         if len(table.columns) == 1:
             raise table.error("there is one column, and so no position. Give `spacing_m=` and `start_m=`.")
         if not rails and len(others) > 2:
-            table.one([], "the level", "level")
-        steady = [i for i in table.find("", OTHER, others) if _is_steady(table.peek(i))]
-        if not steady and not table.named:
-            steady = others[:1]
-        along = [
-            table.one(
-                steady[:1] if len(table.columns) == 2 else steady if not table.named else [],
-                "the position",
-                "position",
-            )
-        ]
-        if (
-            not table.named
-            and along[0]
-            and len(table.columns) > 2
-            and not (table.peek(along[0] - 1) % 1).any()
-        ):
-            table.one([], "the position (two columns may hold kilometres and metres)", "position")
+            raise table.unclear([], "the level", "level")
+        along = [_unnamed_position(table, others)]
     if not rails:
         rest = [i for i in others if i not in along]
-        rails = (
-            rest if mute else table.find("^(|y|z|h|value|val|data|amplitude|deviation|值|数值)$", among=rest)
-        )
-        rails = [table.one(rails if len(rest) == 1 else [], "the level", "level")]
-    if level is None and len(rails) > 1:
-        mean = table.find(r"\b(mean|average|avg)\b|平均", among=rails)
-        kinds = {
-            re.sub(r"\b(mean|average|avg|rail)\b|平均| ", "", names.sideless(table.header[i])) for i in rails
-        }
-        sides = [table.find(side, among=rails) for side in names.SIDES.values()]
-        paired = [len(side) for side in sides] == [1, 1] and len(rails) == 2 + len(mean) and len(kinds) == 1
-        rails = (
-            sorted(sides[0] + sides[1])
-            if paired
-            else [table.one(rails, "the level (or a pair, as 3,4)", "level")]
-        )
+        if len(rest) != 1 or not (mute or table.find(ANY_VALUE, among=rest)):
+            raise table.unclear([], "the level", "level")
+        rails = rest
     if set(along) & set(rails):
         raise table.error(f"{table.label(*rails)} cannot be both `position=` and `level=`.")
     return along, rails
 
 
+def _rails(table: Table, among: list[int]) -> list[int]:
+    """The only column named as a level, or the left and the right rail of one channel."""
+    found = table.find(LEVEL, OTHER, among) or table.find(PERHAPS_LEVEL, OTHER, among)
+    if len(found) < 2:
+        return found
+    left, right = (table.find(side, among=found) for side in names.SIDES.values())
+    channels = {re.sub(f"{MEAN}|rail| ", "", names.sideless(table.header[i])) for i in found}
+    if len(left) == len(right) == len(channels) == 1 and len(found) == 2 + len(table.find(MEAN, among=found)):
+        return sorted(left + right)
+    raise table.unclear(found, "the level (or a pair, as 3,4)", "level")
+
+
+def _unnamed_position(table: Table, among: list[int]) -> int:
+    steady = [i for i in table.find("", OTHER, among) if _is_steady(table.peek(i))]
+    if len(table.columns) == 2:
+        return table.one((steady or among * (not table.named))[:1], "the position", "position")
+    found = table.one([] if table.named else steady or among[:1], "the position", "position")
+    if found and not (table.peek(found - 1) % 1).any():
+        raise table.unclear([found - 1, found], "the position (or kilometres and metres, as 1,2)", "position")
+    return found
+
+
 def _is_steady(values: Floats) -> bool:
     step = chainage.usual_step(values)
-    return step != 0 and np.mean(np.abs(np.diff(values) / step - 1) < 0.55) > 0.8
+    return step != 0 and bool(np.mean(np.abs(np.diff(values) / step - 1) < 0.55) > 0.8)
 
 
 def _level(table: Table, rails: list[int], given: str | None, done: list[str]) -> Floats:
@@ -128,28 +125,19 @@ def _level(table: Table, rails: list[int], given: str | None, done: list[str]) -
             done.append(f"Left out {table.label(column)}, which has no values.")
             continue
         unit = table.unit(column, names.LENGTH, given, "level_unit")
-        if unit != "mm":
-            values *= 1000 * names.LENGTH[unit or "mm"]
-            done.append(
-                f"Converted the level from {unit}."
-                if unit
-                else f"No unit is stated for {table.label(column)}; its values fit mm."
-            )
-        every = max(1, len(values) // 200_000)
-        steps = np.abs(values[1::every] - values[:-1:every])
-        steps = steps[steps > 0]
-        if (
-            not given
-            and len(steps) > 20
-            and (
-                np.quantile(steps, 0.99) < (0 if unit else 0.004)
-                or np.median(steps) > (15 if unit != "mm" else np.inf)
-            )
-        ):
-            raise table.error(
-                f"read in {unit or 'mm'}, {table.label(column)} changes by {np.median(steps):.2g} mm a sample, which is not like "
-                "track. Give `level_unit=`, or another column as `level=`."
-            )
+        if not unit:
+            done.append(f"No unit is stated for {table.label(column)}; its values fit mm.")
+        elif unit != "mm":
+            values *= 1000 * names.LENGTH[unit]
+            done.append(f"Converted the level from {unit}.")
+        steps = dropouts.steps(values)
+        if not given and unit != "mm" and len(steps) > 20:
+            too_smooth, too_rough = not unit and np.quantile(steps, 0.99) < 0.004, np.median(steps) > 15
+            if too_smooth or too_rough:
+                raise table.error(
+                    f"read in {unit or 'mm'}, {table.label(column)} changes by {np.median(steps):.2g} mm a "
+                    "sample, which is not like track. Give `level_unit=`, or another column as `level=`."
+                )
         alive.append(values)
     if not alive:
         raise table.error(
@@ -196,10 +184,8 @@ def _in_order(table: Table, position: Floats, level: Floats, done: list[str]) ->
     if (again := position[1:] == position[:-1]).any():
         firsts = np.flatnonzero(np.r_[True, ~again])
         counts = np.add.reduceat(~np.isnan(level), firsts, dtype=np.int32)
-        position, level = (
-            position[firsts],
-            np.add.reduceat(np.nan_to_num(level), firsts) / np.where(counts, counts, np.nan),
-        )
+        level = np.add.reduceat(np.nan_to_num(level), firsts) / np.where(counts, counts, np.nan)
+        position = position[firsts]
         done.append(f"Merged {again.sum():,} rows that repeat a position, by their mean.")
     if len(position) < 2:
         raise table.error("there are fewer than two positions. Check the export, and `lines=`.")
@@ -207,6 +193,7 @@ def _in_order(table: Table, position: Floats, level: Floats, done: list[str]) ->
     if len(jumps := np.flatnonzero(steps > max(5, 5 * chainage.usual_step(position)))):
         widest = jumps[steps[jumps].argmax()]
         done.append(
-            f"Kept {len(jumps):,} jumps in the position as gaps; the widest is {steps[widest]:,.0f} m, at {position[widest]:,.0f} m."
+            f"Kept each jump in the position ({len(jumps):,}) as a gap. The widest is {steps[widest]:,.0f} m, "
+            f"at {position[widest]:,.0f} m."
         )
     return position, level

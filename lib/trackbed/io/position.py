@@ -8,7 +8,10 @@ from trackbed.io import names
 from trackbed.io.table import Columns, Table
 from trackbed.records import Floats
 
-POSITION = r"\b(position|pos|chainage|dist|distance|location|mileage|milepost|station(ing)?|kp|pk|odometer)\b|里程|位置|距离|桩号"
+POSITION = (
+    r"\b(position|pos|chainage|dist|distance|location|mileage|milepost|station(ing)?|kp|pk|odometer)\b|"
+    "里程|位置|距离|桩号"
+)
 NOT_POSITION = r"lateral|vertical|gps|error|offset|sensor|误差"
 
 
@@ -55,12 +58,12 @@ def read(
     values = table.numbers(columns[0], rows=rows)
     if table.is_chainage(columns[0]):
         sample = table.sample[columns[0]]
+        two_digits = all(re.fullmatch(r"\d+\+\d\d([.,]\d+)?", cell) for cell in sample)
         if (
-            not given
+            two_digits
+            and not given
             and np.nanmax(values % 1000, initial=0) < 100
-            and len(np.unique(values // 1000)) > 2
-            and all(re.fullmatch(r"\d+\+\d\d([.,]\d+)?", cell) for cell in sample)
-            and len(np.unique(values % 1000)) > 2
+            and np.nanmax(values) - np.nanmin(values) > 900
         ):
             raise table.error(
                 f"{sample[0]} in {table.label(*columns)} may count stations of 100 rather than kilometres. "
@@ -87,9 +90,10 @@ def check_one_way(table: Table, values: Floats, what: str, slack: float, unit: s
     reached = np.fmax.accumulate(onward)
     if (back := reached - onward > slack).any():
         at = int(back.argmax())
+        furthest = values[np.nanargmax(onward[:at])]
         raise table.error(
-            f"the {what} starts again, at {values[at]:,.2f} {unit} after {values[np.nanargmax(onward[:at])]:,.2f} {unit}: two runs, or a "
-            f"break in the {'chainage' if unit == 'm' else 'clock'}. Split the file, or read one part with "
+            f"the {what} starts again, at {values[at]:,.2f} {unit} after {furthest:,.2f} {unit}: two runs, "
+            f"or a break in the {'chainage' if unit == 'm' else 'clock'}. Split the file, or read one part with "
             f"`lines=({table.lines[0]}, {table.lines[at - 1]})`.",
             at,
         )

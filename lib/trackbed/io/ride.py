@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from itertools import product
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -45,7 +45,7 @@ def read_ride(
     gives a constant speed. `positive` is "down" for an accelerometer that points down.
     """
     table = Table(path, ACCELERATION, **written)
-    sensor = (table.chosen(acceleration, "acceleration") or [_sensor(table)])[0]
+    sensor = table.pick(acceleration, _sensors(table), "the car body's vertical acceleration", "acceleration")
     columns = {
         "time": table.chosen(time, "time") or _named(table, TIME, names.TIME, "time"),
         "position": chainage.find(table, position),
@@ -106,11 +106,10 @@ def read_ride(
     return replace(ride, history=(*done, *ride.history))
 
 
-def _sensor(table: Table) -> int:
+def _sensors(table: Table) -> list[int]:
     by_unit = [i for i in table.columns if names.unit(table.header[i]) in names.ACCELERATION]
     found = table.find("", NOT_VERTICAL, sorted({*table.find(ACCELERATION), *by_unit}))
-    found = table.find(VERTICAL, among=found) or found
-    return table.one(found, "the car body's vertical acceleration", "acceleration")
+    return table.find(VERTICAL, among=found) or found
 
 
 def _named(table: Table, pattern: str, units: dict[str, float], what: str) -> list[int]:
@@ -167,7 +166,7 @@ def _column(
             3600 if table.sample[columns[0]][0].count(":") == 1 else cells.DAY_S
         )  # a spreadsheet's mm:ss.0
         values[timed] = np.unwrap(values[timed], period=period)
-        done.append(f"Counted the time in seconds from the earliest clock time.")
+        done.append("Counted the time in seconds from the earliest clock time.")
         return (values - np.nanmin(values)).round(9), "s"
     values = table.numbers(columns[0])
     if name == "speed":
@@ -209,15 +208,18 @@ def _units(
 def _is_ride(
     rows_each: float, time: Floats | None = None, position: Floats | None = None, speed: Floats | None = None
 ) -> bool:
-    def step(values: Floats) -> float:  # over many rows, so that coarse stamps do not matter
+    def step(values: Any) -> float:  # over many rows, so that coarse stamps do not matter
         every = max(1, len(values) // 50)
         return abs(chainage.usual_step(values[::every])) / every / rows_each
 
-    if time is not None and position is not None and speed is not None:
-        if not 0.8 < abs(speed_ratio(time, position, speed)) < 1.25:
+    if time is None or position is None:
+        assert speed is not None
+        pace = float(np.abs(speed).max())
+        step_s = step(time) if time is not None else step(position) / (pace or np.nan)
+    else:
+        pace, step_s = step(position) / (step(time) or np.nan), step(time)
+        if speed is not None and not 0.8 < speed_ratio(time, position, speed) < 1.25:
             return False
-    pace = np.nanmax(np.abs(speed)) if speed is not None else step(position) / (step(time) or np.nan)  # type: ignore[arg-type]
-    step_s = step(time) if time is not None else step(position) / (pace or np.nan)  # type: ignore[arg-type]
     return bool(0.2 < pace < 170 and 3e-4 < step_s < 0.3)
 
 
@@ -232,9 +234,9 @@ def _spread(motion: dict[str, Floats], done: list[str]) -> None:
         usual, tick = np.median(holds[1:-1]), np.median(steps)
         if name == "position" and (usual < 2 or abs(tick) < 0.5):  # only rounding, or a stop
             continue
-        steps = np.r_[
-            np.where(np.abs(steps) > 2.5 * abs(tick), tick, steps) if name == "time" else steps, tick
-        ]
+        if name == "time":  # a pause in the log is a gap, and not a slow second
+            steps = np.where(steps > 2.5 * tick, tick, steps)
+        steps = np.r_[steps, steps[-1]]
         spans, late = holds.astype(float), np.zeros(len(ticks))
         spans[[0, -1]] = np.maximum(holds[[0, -1]], usual)  # the first and last ticks are seen only in part
         late[0] = spans[0] - holds[0]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import date
 from fnmatch import fnmatch
 from os import PathLike
@@ -65,11 +66,9 @@ def _date(name: str) -> date:
     for match in _DATE.finditer(name):
         year, month, day = [*(int(part) for part in match.groups() if part), 1][:3]
         # In 01-02-2024_3 the year is last, and the day could be either of the others.
-        if 1 <= month <= 12 and not re.search(r"(?<!\d)\d\d?[-_.]\d\d?[-_.]$", name[: match.start()]):
-            try:
+        if not re.search(r"(?<![\d-])\d\d?[-_.]\d\d?[-_.]$", name[: match.start()]):
+            with suppress(ValueError):
                 days.add(date(year, month, day))
-            except ValueError:
-                continue
     if len(days) != 1:
         raise InputError(
             f"The name {name} does not give one date with the year first. Rename it like run_2024-03-15.csv, "

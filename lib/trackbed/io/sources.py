@@ -28,9 +28,7 @@ def text(path: Path, encoding: str | None) -> Iterator[IO[str]]:
         stream: Any = gzip.GzipFile(fileobj=raw) if path.suffix.lower() == ".gz" else raw
         head = stream.read(HEAD_BYTES)
         if len(head) == HEAD_BYTES:
-            check_size(
-                path.name, max(head.count(b"\n"), head.count(b"\r")) * path.stat().st_size / raw.tell() / 1.2
-            )
+            check_size(path.name, _rows_at_least(raw, head, packed=stream is not raw))
             cut = max(head.rfind(b"\n"), head.rfind(b"\r"), 0)
             head = head[: cut + cut % 2] or head  # whole characters only, in UTF-16 too
         if encoding is None:
@@ -70,7 +68,8 @@ def sheet(
         if choice is not None:
             named = [title for title in titles if title.lower() == str(choice).lower()]
             titles = named or [title for at, title in enumerate(titles, 1) if str(at) == str(choice)]
-        texts = {title: _as_text(book.get_sheet_by_name(title).to_python(False)) for title in titles}
+        sheets = (book.get_sheet_by_name(title, load_merged_cells=False) for title in titles)
+        texts = {each.name: _as_text(each.to_python(skip_empty_area=False)) for each in sheets}
     texts = {title: each for title, each in texts.items() if each.strip()}
     if len(texts) > 1:
         texts = {title: each for title, each in texts.items() if suits(each)}
@@ -90,6 +89,16 @@ def check_size(name: str, rows: float) -> None:
         )
 
 
+def _rows_at_least(raw: IO[bytes], head: bytes, packed: bool) -> float:
+    """A quick estimate. The first rows of a file are often its shortest, so the middle is the better sample."""
+    used, size = 1.5 * raw.tell(), raw.seek(0, io.SEEK_END)
+    if not packed:
+        raw.seek(size // 2)
+        head = raw.read(HEAD_BYTES)
+        used = 1.05 * len(head)
+    return max(head.count(b"\n"), head.count(b"\r")) * size / used
+
+
 def _as_text(rows: list[list[Any]]) -> str:
     def cell(value: Any) -> str:
         if isinstance(value, float):  # a fourth decimal shows that the point of 413.449 marks no thousands
@@ -102,10 +111,10 @@ def _as_text(rows: list[list[Any]]) -> str:
 
 
 @contextmanager
-def _readable(path: Path, *more: type[Exception]) -> Iterator[None]:
+def _readable(path: Path, also: type[Exception] = csv.Error) -> Iterator[None]:
     try:
         yield
-    except (OSError, EOFError, UnicodeError, zlib.error, zipfile.BadZipFile, csv.Error, *more) as error:
+    except (OSError, EOFError, UnicodeError, zlib.error, zipfile.BadZipFile, also) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(
             f"{path} cannot be read ({cause}). Check the name, and that the file is whole."

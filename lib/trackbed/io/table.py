@@ -3,28 +3,26 @@
 import io
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, suppress
-from functools import partial
+from contextlib import AbstractContextManager
+from functools import partial, reduce
 from os import PathLike
 from pathlib import Path
-from typing import IO, TypedDict
+from typing import IO, TypeAlias, TypedDict
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 
 from trackbed.errors import InputError
 from trackbed.io import cells, layout, names, sources
+from trackbed.io.blocks import Block, Cutter, is_text
 from trackbed.records import Floats
 
-Source = str | PathLike[str] | pd.DataFrame
+Source: TypeAlias = str | PathLike[str] | pd.DataFrame
 Columns = str | int | Sequence[str | int] | None
-Block = tuple[np.ndarray, list[pa.Array]]  # the line of each row, and the cells of each column
 
 SAMPLE_LINES = 300
-BLOCK_CHARACTERS = 1 << 22
 
 
 class Format(TypedDict, total=False):
@@ -66,9 +64,13 @@ class Table:
         self._decimal, self._range = decimal, lines or (0, np.inf)
         self._missing = [] if missing is None else [str(each) for each in np.atleast_1d(missing)]
         self._cells: dict[int, list[pa.Array]] = {}
+        self._stream: Callable[[], AbstractContextManager[IO[str]]]
         self.history: list[str] = []
         self.name, self.row_word, self._separator = "The DataFrame", "row", ""
-        if isinstance(source, pd.DataFrame):
+        if isinstance(source, pd.DataFrame) and _has_titles(source):
+            self._stream = partial(io.StringIO, source.to_csv(sep="\t", index=False, header=False))
+            rows = self._find_layout("\t")
+        elif isinstance(source, pd.DataFrame):
             self._frame = source.reset_index() if _has_own_index(source) else source
             self.header = [_label(name) for name in self._frame.columns]
             self._blocks: Callable[[list[int]], Iterator[Block]] = self._frame_blocks
@@ -91,14 +93,10 @@ class Table:
         each = [f"{i + 1} {self.header[i][:60]!r}" if self.header[i] else f"{i + 1}" for i in columns[:30]]
         return f"column{'s' * (len(each) != 1)} {', '.join(each)}"
 
-    def find(self, pattern: str, but_not: str = "$^", among: Sequence[int] | None = None) -> list[int]:
+    def find(self, pattern: str, but_not: str = "(?!)", among: Sequence[int] | None = None) -> list[int]:
         """The columns with `pattern` among the words of their names."""
         words = {i: names.words(self.header[i]) for i in (self.columns if among is None else among)}
-        return [
-            i
-            for i, each in words.items()
-            if re.search(pattern, each) and not (each and re.search(but_not, each))
-        ]
+        return [i for i, each in words.items() if re.search(pattern, each) and not re.search(but_not, each)]
 
     def chosen(self, choice: Columns, argument: str, most: int = 1) -> list[int]:
         """The columns that a user gave by name or by number from 1. Several may be joined by commas."""
@@ -109,9 +107,7 @@ class Table:
         found = []
         for each in [choice] if isinstance(choice, str | int | float | np.integer) else choice:
             text = str(each).strip()
-            ways: list[Callable[[str], str]] = (
-                [str.strip, names.plain, names.words] if isinstance(each, str) else []
-            )
+            ways = (str.strip, names.plain, names.words) if isinstance(each, str) else ()
             tries = [[i for i in self.columns if way(self.header[i]) == way(text) != ""] for way in ways]
             tries.append([i for i in range(len(self.header)) if str(i + 1) == text])
             found.append(self.one(next(filter(None, tries), []), f"{each!r}", argument))
@@ -123,10 +119,18 @@ class Table:
         """The only column found for `what`."""
         if len(found) == 1:
             return found[0]
+        raise self.unclear(found, what, argument)
+
+    def pick(self, choice: Columns, found: Sequence[int], what: str, argument: str) -> int:
+        """The user's choice of one column, or else the only one found."""
+        return self.one(self.chosen(choice, argument) or found, what, argument)
+
+    def unclear(self, found: Sequence[int], what: str, argument: str) -> InputError:
+        """The error for finding no column for `what`, or several."""
         cause = f"{what} could be any of {self.label(*found)}"
         if not found:
             cause = f"found no column for {what} among {self.label(*self.columns)}"
-        raise self.error(
+        return self.error(
             f"{cause}{'' if self.named else ', which have no header'}. Give its name, or its number from 1, as "
             f"`{argument}=`."
         )
@@ -161,12 +165,11 @@ class Table:
         self._cells, lines = {i: [] for i in columns}, [np.zeros(0, np.int32)]
         for numbers, block in self._blocks(columns):
             keep = (self._range[0] <= numbers) & (numbers <= self._range[1])
-            if all(pa.types.is_string(each.type) for each in block):
-                filled = [
-                    pc.invert(pc.is_in(each, pa.array(["", self.header[i]])))
-                    for i, each in zip(columns, block, strict=True)
-                ]
-                keep &= np.any([each.to_numpy(zero_copy_only=False) for each in filled], axis=0)
+            empty = [
+                pc.is_in(each, pa.array(["", self.header[i]])) if is_text(each) else each.is_null()
+                for i, each in zip(columns, block, strict=True)
+            ]
+            keep &= ~reduce(pc.and_, empty).to_numpy(zero_copy_only=False)
             lines.append(numbers[keep].astype(np.int32))
             for i, each in zip(columns, block, strict=True):
                 self._cells[i].append(each if keep.all() else each.filter(keep))
@@ -185,9 +188,9 @@ class Table:
         values, done = np.empty(len(self.lines)), 0
         for block in self._cells[column]:
             part = values[done : done + len(block)]
-            part[:] = parse(block) if pa.types.is_string(block.type) else block.to_numpy(zero_copy_only=False)
+            part[:] = parse(block) if is_text(block) else block.to_numpy(zero_copy_only=False)
             part[np.isinf(part)] = np.nan
-            if pa.types.is_string(block.type) and len(holes := np.flatnonzero(np.isnan(part))):
+            if is_text(block) and len(holes := np.flatnonzero(np.isnan(part))):
                 holes = holes if rows is None else holes[rows[done + holes]]
                 text = block.take(holes)
                 fine = pc.or_(
@@ -237,7 +240,7 @@ class Table:
         argument: str,
     ) -> list[layout.Row]:
         self.name, self.row_word = path.name, "line"
-        self._stream: Callable[[], AbstractContextManager[IO[str]]] = partial(sources.text, path, encoding)
+        self._stream = partial(sources.text, path, encoding)
         if path.suffix.lower() in sources.WORKBOOKS:
 
             def suits(text: str) -> bool:
@@ -247,13 +250,16 @@ class Table:
             title, text = sources.sheet(path, sheet, suits, argument)
             self.name, self.row_word, separator = f"{path.name} (sheet {title})", "row", "\t"
             self._stream = partial(io.StringIO, text)
+        return self._find_layout(separator)
+
+    def _find_layout(self, separator: str | None) -> list[layout.Row]:
         with self._stream() as stream:
             head = _head(stream)
             if not any(line.strip() for line in head):
                 raise self.error("the file is empty. Export it again.")
             found = layout.find(head, separator)
             rows = [row for _, row in layout.split(head[found.skip :], found.separator)]
-        self.header, self._separator, self._skip = found.header, found.separator, found.skip
+        self.header, self._separator, self._layout = found.header, found.separator, found
         self._blocks = self._text_blocks
         if found.titles:
             self.history.append(f"Skipped the lines above the table ({found.titles}).")
@@ -262,84 +268,28 @@ class Table:
     def _frame_blocks(self, columns: list[int]) -> Iterator[Block]:
         def array(values: pd.Series) -> pa.Array:
             if values.dtype.kind in "fiu":
-                return pa.array(values.to_numpy(float, na_value=np.nan))
+                return pa.array(values.to_numpy(float, na_value=np.nan), from_pandas=True)
             return pc.utf8_trim_whitespace(pa.array(values.astype("string").fillna("").tolist(), pa.string()))
 
-        filled = self._frame.iloc[:, columns].notna().any(axis=1).to_numpy()
-        yield np.flatnonzero(filled) + 1, [array(self._frame.iloc[filled, i]) for i in columns]
+        yield 1 + np.arange(len(self._frame)), [array(self._frame.iloc[:, i]) for i in columns]
 
     def _text_blocks(self, columns: list[int]) -> Iterator[Block]:
+        plain = [i for i in columns if self._decimal != "," and cells.are_plain(self.sample[i])]
+        cutter = Cutter(self.name, self._layout, columns, plain, *self._range)
         with self._stream() as stream:
-            for _ in range(self._skip):
-                stream.readline()
-            line = self._skip + 1
-            while (
-                text := stream.read(BLOCK_CHARACTERS) + stream.readline(BLOCK_CHARACTERS)
-            ) and line <= self._range[1]:
-                count = text.count("\n")
-                while text := text.rstrip("\n"):
-                    last = text[text.rfind("\n") + 1 :]
-                    row = layout.split([last], self._separator)[0][1]
-                    if any(row) and not layout.is_remark(row):
-                        yield self._regular(text, line, columns) or self._ragged(text, line, columns)
-                        break
-                    self.history += [f"Skipped {last[:60]!r} below the table."] * any(row)
-                    text = text.removesuffix(last)
-                line += count
-
-    def _regular(self, text: str, line: int, columns: list[int]) -> Block | None:
-        """The fast way, for a block in which every line is one whole row."""
-        labels = [str(i) for i in range(len(self.header))]
-        with suppress(pa.ArrowInvalid):
-            read = pyarrow.csv.read_csv(
-                pa.py_buffer(text.encode()),
-                pyarrow.csv.ReadOptions(
-                    column_names=labels, use_threads=False, block_size=8 * BLOCK_CHARACTERS
-                ),
-                pyarrow.csv.ParseOptions(delimiter=self._separator, ignore_empty_lines=False),
-                pyarrow.csv.ConvertOptions(
-                    column_types=dict.fromkeys(labels, pa.string()),
-                    include_columns=[labels[i] for i in columns],
-                ),
-            )
-            if not any(mark in text for mark in '"#\0') or (
-                read.num_rows == text.count("\n") + 1 and text[0] == '"' and "#" not in text
-            ):
-                block = [each.combine_chunks() for each in read.columns]
-                block = (
-                    [pc.utf8_trim_whitespace(each) for each in block]
-                    if not text.isascii() or " " in text or "\t" in text
-                    else block
-                )
-                return line + np.arange(read.num_rows), block
-        return None
-
-    def _ragged(self, text: str, line: int, columns: list[int]) -> Block:
-        width, lines, rows = len(self.header), [], []
-        for before, row in layout.split(text.split("\n"), self._separator):
-            if not row or re.match(r"#(?![A-Z/0]+[!?]?$)", row[0]) and len(row) != width:  # a comment
-                continue
-            if (
-                len(row) > width
-                and any(map(cells.is_value, row[width:]))
-                and self._range[0] <= line + before <= self._range[1]
-            ):
-                raise InputError(
-                    f"{self.name}, line {line + before}: {len(row)} cells, where the table has {width} columns. "
-                    "Correct the line, or give `separator=`, or keep to `lines=`."
-                )
-            if self._separator == " " and len(row) < width:  # spaces do not show which cell is the empty one
-                row = row[:1]
-            lines.append(line + before)
-            rows.append(row)
-        return np.array(lines), [
-            pa.array([r[i] if i < len(r) else "" for r in rows], pa.string()) for i in columns
-        ]
+            yield from cutter.blocks(stream)
+        self.history += [f"Skipped {remark[:60]!r} below the table." for remark in cutter.remarks]
 
 
 def _head(stream: IO[str]) -> list[str]:
     lines = [stream.readline(20_000) for _ in range(SAMPLE_LINES)]
     return [line.rstrip("\n") for line in lines if line]
+
+
+def _has_titles(frame: pd.DataFrame) -> bool:
+    """Whether pandas took a title for the header, and left the true one among the rows."""
+    unnamed = all(not isinstance(name, str) or name.startswith("Unnamed") for name in frame.columns[1:])
+    return unnamed and frame.shape[1] > 1 and all(dtype.kind == "O" for dtype in frame.dtypes)
 
 
 def _has_own_index(frame: pd.DataFrame) -> bool:
@@ -348,10 +298,5 @@ def _has_own_index(frame: pd.DataFrame) -> bool:
 
 
 def _label(name: object) -> str:
-    return (
-        " ".join(map(_label, name))
-        if isinstance(name, tuple)
-        else name.strip()
-        if isinstance(name, str)
-        else ""
-    )
+    parts = name if isinstance(name, tuple) else (name,)
+    return " ".join(part.strip() for part in parts if isinstance(part, str))

@@ -71,7 +71,7 @@ def _gains(trace_mm: Floats, reference_mm: Floats, shared: NDArray[np.bool_]) ->
     # Regressing each run on the other brackets the true gain. Take the end of the bracket nearer to 1.
     alike = np.clip(bands @ (ours * theirs.conj()).real / np.sqrt(wanted * power), 0.05, 1)
     freedom = 1 + 2 * shared_m * np.gradient(1 / WAVES_M)
-    doubt = -np.log(alike) + np.sqrt((1 - alike**2) / freedom)
+    doubt = -np.log(alike) + np.sqrt((1 - alike**2) / freedom) + 20 / shared_m
     # A change that stands well clear of its doubt is an instrument's, and is corrected in full.
     kept = np.clip(1 - (doubt / np.maximum(abs(np.log(gains)), 1e-9)) ** 2, 0, 1)
     return gains**kept, gains

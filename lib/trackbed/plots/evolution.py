@@ -63,8 +63,8 @@ def draw_waveforms(result: "Evolution", site: pd.Series, ax: Axes | None) -> Axe
     bar_mm = max(1, round(peak_mm))
     foot_mm = offsets_mm[-1] - peak_mm
     ax.plot([x[-1] + 12] * 2, [foot_mm, foot_mm + bar_mm], color=style.INK, lw=2, solid_capstyle="butt")
-    ax.text(x[-1] + 20, foot_mm + bar_mm / 2, f"{bar_mm} mm", rotation=90, va="center", fontsize=8)
-    ax.set(xlim=(x[0], x[-1] + 50), title=f"{chainage(site['centre_m'])}: {site['type']} {site['shape']}")
+    ax.text(x[-1] + 25, foot_mm + bar_mm / 2, f"{bar_mm} mm", rotation=90, va="center", fontsize=8)
+    ax.set(xlim=(x[0], x[-1] + 75), title=f"{chainage(site['centre_m'])}: {site['type']} {site['shape']}")
     style.chainage_axis(ax)
     ax.locator_params(axis="x", nbins=4)
     return ax
@@ -86,7 +86,7 @@ def draw_history(result: "Evolution", site: pd.Series, ax: Axes | None) -> Axes:
     elif site["trend"] == "seasonal":
         title += f", swinging by {site['swing_mm']:.1f} mm"
     if pd.notna(site["repaired_on"]):
-        ax.axvline(site["repaired_on"], color=style.OURS, ls=":", label="first run after a repair")
+        ax.axvline(site["repaired_on"], color=style.OURS, ls=":", label="repaired")
     if result.limit_mm is not None:
         side = np.sign(max(history["amplitude_mm"], key=abs, default=1))
         ax.axhline(side * result.limit_mm, color=style.VERMILION, ls="--", lw=1, label="your limit")
@@ -95,7 +95,7 @@ def draw_history(result: "Evolution", site: pd.Series, ax: Axes | None) -> Axes:
     ax.xaxis.set_major_locator(locator := mdates.AutoDateLocator(minticks=3, maxticks=7))
     ax.xaxis.set_major_formatter(mdates.ConciseDateFormatter(locator, show_offset=False))
     if ax.get_legend_handles_labels()[0]:
-        ax.legend()
+        ax.legend(frameon=True, framealpha=0.9, edgecolor="none")
     return ax
 
 
@@ -118,8 +118,10 @@ def draw_map(result: "Evolution", ax: Axes | None) -> Axes:
     ax.figure.colorbar(mesh, ax=ax, label="Low-passed level (mm)", pad=0.01, extend="both")
     for trend, (colour, marker) in TREND_LOOKS.items():
         if len(at_m := result.table["centre_m"][result.table["trend"] == trend]):
-            look = {"color": colour, "ms": 5, "clip_on": False, "transform": ax.get_xaxis_transform()}
-            ax.plot(at_m, np.full(len(at_m), 1.03), marker, label=trend, **look)
+            above = ax.get_xaxis_transform()
+            ax.plot(
+                at_m, 0 * at_m + 1.03, marker, color=colour, ms=5, label=trend, clip_on=False, transform=above
+            )
     ax.yaxis.set_major_locator(locator := mdates.AutoDateLocator(minticks=3))
     ax.yaxis.set_major_formatter(mdates.ConciseDateFormatter(locator, show_offset=False))
     ax.set(ylim=(edges[-1], edges[0]), facecolor="#CCCCCC")

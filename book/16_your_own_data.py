@@ -1,0 +1,209 @@
+# ---
+# jupyter:
+#   jupytext:
+#     formats: ipynb,py:percent
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # 16. Your own data
+#
+# **Last week's inspection is on my desk, in whatever form the train wrote it. How do I get a report?**
+#
+# This chapter reproduces nothing from the papers: it takes their methods to your files. The sample files in
+# `data/samples` are simulated, and written in the layouts that real exports have.
+
+# %% tags=["parameters"]
+limit_mm = 7.0  # an example: limits differ between networks, so use your own
+
+# %%
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+import trackbed as tb
+from trackbed.notebooks.chapter import Chapter
+from trackbed.notebooks.widgets import explore, slider
+from trackbed.plots import style
+from trackbed.plots.line import draw_level
+
+chapter = Chapter()
+samples = chapter.data / "samples"
+
+# %%
+level = tb.read_level(samples / "inspection.csv")
+ledger = tb.read_ledger(samples / "structures.csv", samples / "gradients.csv")
+found = tb.identify(level, ledger)
+chapter.figure(found.plot().figure, "own_file", "Three files in, and the line's deformations out")
+
+# %% [markdown]
+# Three lines of code made that picture from three files. If you would rather write none, one command makes a
+# page that you can forward, with its tables beside it as CSV:
+#
+# ```
+# trackbed report inspection LEVEL --structures FILE --gradients FILE --out DIR
+# trackbed report runs FOLDER --structures FILE --gradients FILE --limit-mm 7 --out DIR
+# trackbed report ride RIDE --out DIR
+# ```
+#
+# Leave out the files, and each runs on the samples. A report says what was read and what could not be judged,
+# ranks the sites, draws each one, and ends with the limits of the method. It is one HTML file that needs no
+# network. Your files are never changed, and a run that fails leaves the last report as it was.
+#
+# Each report is a notebook in `book/templates`, which you can copy and change. The rest of this chapter
+# follows what they do.
+#
+# ## One inspection run
+#
+# Here is the top of the file that we just read.
+
+# %%
+print(*(samples / "inspection.csv").read_text("utf-8").splitlines()[:6], sep="\n")
+
+# %% [markdown]
+# It has a title, semicolons and decimal commas. It holds two rails, and runs against the chainage. *Chainage*
+# is distance along the line, and engineers write it as kilometres plus metres:
+#
+# $$\mathrm{K}412{+}900 = 412 \times 1000\ \mathrm{m} + 900\ \mathrm{m}$$
+#
+# Further down, the sensor failed and the logger wrote -9999. None of this needed an argument. A record
+# remembers what was done to it, and it is worth reading that list every time.
+
+# %%
+level
+
+# %% [markdown]
+# ## The ledger
+#
+# The *ledger* is the list of bridges and tunnels, with the table of slopes. Without slopes the program cannot
+# tell a dip from a designed vertical curve, so it calls every type `unknown`. It does the same outside the
+# stretch that the ledger covers. Culverts, stations and the like are set aside and listed.
+
+# %%
+ledger
+
+# %%
+ranked = found.table.sort_values("score", ascending=False)
+ranked[["centre_m", "type", "amplitude_mm", "name"]].round({"centre_m": -1, "amplitude_mm": 0})
+
+# %% [markdown]
+# ## A folder of runs
+#
+# Put each run's date in its name, year first, as in `run_2024-03-15.csv`. The runs need not agree on the
+# chainage or come from one train: [chapter 13](13_align_and_evolve.ipynb) explains why.
+
+# %%
+result = tb.evolve(tb.read_runs(samples / "runs"), ledger, limit_mm=limit_mm)
+print(*result.summary()[1:], sep="\n")
+chapter.figure(result.plot_history(1).figure, "own_runs", "The worst site in the sample runs")
+
+# %% [markdown]
+# ## A ride
+#
+# A ride needs the vertical acceleration of the car body, and any two of time, position and speed. This one
+# has clock times, km/h and g, with gravity left in. `tb.estimate_settlement(ride)` takes it from here, as in
+# [chapter 14](14_any_ride.ipynb).
+
+# %%
+ride = tb.read_ride(samples / "ride.csv")
+ride
+
+# %% [markdown]
+# ## When the file is ambiguous
+#
+# A reader that guesses wrongly gives you a confident report about nothing. Ours works a thing out only where
+# one answer fits: no inspection train samples every 0.00025 m, so such steps must be kilometres. Otherwise it
+# stops, and names the argument that settles the matter. Here, two channels could both be the level.
+
+# %%
+x = level.position_m
+export = pd.DataFrame(
+    {"Distance (m)": x, "Top 35 m (mm)": level.level_mm / 2, "Top 120 m (mm)": level.level_mm}
+)
+try:
+    tb.read_level(export)
+except tb.InputError as error:
+    print(error)
+tb.read_level(export, level="Top 120 m (mm)")
+
+# %% [markdown]
+# Every such argument is also an option of the commands, so `level=3` is `--level 3`. The
+# [files page](reference/files.md) lists them all, with every layout that is read.
+#
+# ## The paper beside ours
+#
+# Both papers start from clean arrays. These are the steps that stand between a real export and theirs.
+#
+# | | The papers | Here |
+# | --- | --- | --- |
+# | Level | one channel of 1.5-120 m, every 0.25 m | any spacing up to 10 m; an unfiltered survey is filtered |
+# | Gaps | not discussed | listed as not judged, with a margin on each side |
+# | Chainage | taken as right | put in order; runs are aligned; a restart is an error |
+# | Ride | one constant speed | any speed, with stops |
+#
+# ## Where it fails
+#
+# The reader can check that a file is plausible, but not that it is true.
+#
+# - **A wrong label passes.** If the column called "Top" holds the gauge, it is read as the level.
+# - **The sign is taken on trust.** Level is positive up. A system that writes a dip as positive gives a report
+#   full of heaves.
+# - **The ledger must share the run's chainage.** One that is tens of kilometres away is refused. One that is
+#   200 m out silently gives wrong types.
+# - **Your channel may be the wrong one.** Many exports hold only waves up to 42 m or 70 m. That is an error and
+#   not an empty report; ask for the long-wave channel.
+#
+# ## Try it
+#
+# When a sensor drops out, many loggers write zeros, which look like perfect track. The reader takes a run of
+# one value as a gap, if rounding cannot explain it. Shorten the dropout, or round the level more coarsely,
+# until the two can no longer be told apart.
+
+# %%
+part = level.between(412_000, 412_800)
+
+
+def drop_out(dropout_m: float = 40, rounding_mm: float = 0.1) -> Figure:
+    written_mm = rounding_mm * np.round(part.level_mm / rounding_mm)
+    written_mm[abs(part.position_m - 412_400) < dropout_m / 2] = 0
+    read = tb.read_level(pd.DataFrame({"position_m": part.position_m, "level_mm": written_mm}))
+    ax = draw_level(tb.Level(part.position_m, written_mm), color=style.PAPER, lw=1, label="taken as a gap")
+    draw_level(read, ax, color=style.INK, lw=1.5, label="taken as track")
+    ax.legend(ncols=2, loc="lower right", bbox_to_anchor=(1, 1))
+    return ax.figure
+
+
+chapter.figure(drop_out(), "dropout", "Zeros from a failed sensor are a gap, and not smooth track")
+
+# %%
+explore(drop_out, dropout_m=slider(40, 0, 200, 2), rounding_mm=slider(0.1, 0.1, 2, 0.1))
+
+# %% [markdown]
+# ## Exercises
+#
+# **1.** Run `identify` on the sample with the structures but no slopes. What changes, and why is there one
+# more site?
+
+# %% jupyter={"source_hidden": true, "outputs_hidden": true} tags=["hide-cell"]
+blind = tb.identify(level, tb.read_ledger(samples / "structures.csv"))
+print(blind.table[["centre_m", "type", "structure"]].round(-1))
+print("The designed curve at km 414.4 can no longer be taken away, and no type can be given.")
+
+# %% [markdown]
+# **2.** Someone adds a footbridge over the line, and a second tunnel that overlaps the first. Which of them
+# does the reader refuse?
+
+# %% jupyter={"source_hidden": true, "outputs_hidden": true} tags=["hide-cell"]
+rows = [
+    ("Tunnel", "K415+300", "K415+900"),
+    ("Footbridge", "K415+100", ""),
+    ("Tunnel", "K415+800", "K416+000"),
+]
+for count in (2, 3):
+    try:
+        print(tb.read_ledger(pd.DataFrame(rows[:count], columns=["Type", "From", "To"])).history[-1])
+    except tb.InputError as error:
+        print(error)

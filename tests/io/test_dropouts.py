@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+
+import trackbed as tb
+from trackbed.io import dropouts
+
+
+@pytest.fixture(scope="module")
+def track_mm():
+    return tb.simulate_line(20, 2, instrument=tb.Instrument(noise_mm=0.01)).level.level_mm
+
+
+@pytest.mark.parametrize("rounding_mm", [0.01, 0.1, 0.25, 0.5, 1])
+@pytest.mark.parametrize("roughness", [0.3, 1])
+def test_rounding_is_not_a_dropout(track_mm, rounding_mm, roughness):
+    assert not dropouts.stuck(np.round(roughness * track_mm / rounding_mm) * rounding_mm).any()
+
+
+@pytest.mark.parametrize(("digits", "length_m"), [(2, 8), (2, 2000), (1, 60)])
+@pytest.mark.parametrize("held", [False, True])
+def test_zeros_and_a_held_value_are_gaps(track_mm, digits, length_m, held):
+    values, dead = track_mm.round(digits), np.zeros(len(track_mm), bool)
+    for start in (0, 21_000, 43_000, len(values) - 4 * length_m):
+        part = slice(start, start + 4 * length_m)
+        values[part], dead[part] = values[start] * held, True
+    found = dropouts.stuck(values)
+    assert found[dead].all()
+    assert found.sum() < dead.sum() + 60
+
+
+@pytest.mark.parametrize("value", [-9999, 999.99, 9999.9, -999, 99.99, 32767, -1e30])
+def test_one_placeholder_is_a_gap(track_mm, value):
+    values = track_mm.copy()
+    values[[0, 500]] = value
+    assert "2 placeholders" in dropouts.blanked(values, "the level")[0]
+    assert np.flatnonzero(np.isnan(values)).tolist() == [0, 500]
+
+
+def test_a_survey_may_pass_through_minus_999_but_not_jump_to_zero():
+    values = np.linspace(-900, -1100, 2001).round(1)
+    values[300] = 0
+    dropouts.blanked(values, "the level")
+    assert np.flatnonzero(np.isnan(values)).tolist() == [300]
