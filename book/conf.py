@@ -11,4 +11,5 @@ myst_enable_extensions = ["dollarmath"]
 myst_heading_anchors = 3
 nb_code_prompt_show, nb_code_prompt_hide = "Show the solution", "Hide the solution"
 html_theme = "sphinx_book_theme"
-html_theme_options = {"use_download_button": False, "home_page_in_toc": True}
+html_theme_options = {"use_download_button": False, "home_page_in_toc": True, "navbar_persistent": []}
+html_static_path = html_css_files = ["site.css"]
