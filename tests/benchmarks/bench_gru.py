@@ -1,9 +1,9 @@
 """One training step of Paper B's network, beside the same network built on Keras's own GRU layer."""
 
 import numpy as np
+from tests.benchmarks.bench_simulator import timed
 
 import trackbed as tb
-from tests.benchmarks.bench_simulator import timed
 from trackbed.models.backend import keras
 
 

@@ -3,8 +3,9 @@
 import resource
 from time import perf_counter, process_time
 
-import trackbed as tb
 from tests.simulator.finite_elements import differences, solve
+
+import trackbed as tb
 
 CASE = tb.Case(20, 40, 40).arguments()
 

@@ -17,13 +17,22 @@ def pair(first_m=1000, last_m=1700, survey_m=1.0):
 @given(st.booleans(), st.sampled_from([0.25, 1.0, 5.0]), st.integers(200, 600))
 def test_parts_are_in_register_and_in_order_of_travel(forward, survey_m, learn_m):
     way = 1 if forward else -1
-    dataset = tb.field_dataset(*pair(*(1000, 1700)[::way], survey_m), learn_m)
+    dataset = tb.field_dataset(*pair(*(1000, 1700)[::way], survey_m), learn_m, blends=0)
     for part in dataset:
         np.testing.assert_allclose(part.settlement_mm, part.position_m / 100)
         np.testing.assert_allclose(part.signals["acceleration"][:, 25:], part.position_m / 1000, atol=1e-6)
     train, validation, test = (way * part.position_m for part in dataset)
     assert [validation.min() - train.max(), test.min() - validation.max()] == pytest.approx([2, 2])
     np.testing.assert_allclose(np.diff(test.ravel()), 2)
+
+
+def test_blends_keep_a_linear_law_and_use_only_the_training_stretch():
+    ride, level = pair()
+    train = tb.field_dataset(ride, level).train
+    slopes = np.diff(train.settlement_mm), np.diff(train.signals["acceleration"][:, 25:])
+    np.testing.assert_allclose(slopes[0], 10 * slopes[1], atol=1e-5)
+    changed = tb.Level(level.position_m, np.where(level.position_m > 1400, 0, level.level_mm))
+    np.testing.assert_allclose(tb.field_dataset(ride, changed).train.settlement_mm, train.settlement_mm)
 
 
 def test_a_record_of_just_500_m_gives_the_papers_split():
@@ -33,7 +42,9 @@ def test_a_record_of_just_500_m_gives_the_papers_split():
 def test_a_long_gap_is_avoided_and_a_short_one_bridged():
     ride, level = pair()
     missing = (abs(level.position_m - 1080) < 15) | (abs(level.position_m - 1300) < 3)
-    dataset = tb.field_dataset(ride, tb.Level(level.position_m, np.where(missing, np.nan, level.level_mm)))
+    dataset = tb.field_dataset(
+        ride, tb.Level(level.position_m, np.where(missing, np.nan, level.level_mm)), blends=0
+    )
     assert dataset.train.position_m.min() > 1094 + 50
     np.testing.assert_allclose(dataset.train.settlement_mm, dataset.train.position_m / 100)
 

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.integrate import quad
+from tests.simulator.finite_elements import differences, solve
 
 import trackbed as tb
-from tests.simulator.finite_elements import differences, solve
 
 SHORT = tb.Track(length_m=100)
 

@@ -61,7 +61,7 @@ class Network:
 
     def predict(self, records: Records) -> Floats:
         """Settlement in mm, positive down, at each of the records' positions."""
-        output = self.model.predict_on_batch(self.encode(records))[:, -records.position_m.shape[1] :, 0]
+        output = np.asarray(self.model(self.encode(records)))[:, -records.position_m.shape[1] :, 0]
         return output * self.scale[-1] + self.mean[-1]
 
     def score(self, records: Records) -> pd.DataFrame:

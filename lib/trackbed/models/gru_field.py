@@ -54,15 +54,17 @@ def field_stand_in(
 
 
 def field_dataset(
-    ride: Ride, level: Level, learn_m: float = 450.0, longest_m: float | None = None
+    ride: Ride, level: Level, learn_m: float = 450.0, longest_m: float | None = None, blends: int = 4000
 ) -> Dataset:
     """Learn from the first `learn_m` that both records cover, and test on up to 41 later stretches of 50 m.
 
     The last 50 m of `learn_m` is the validation set. "First" follows the direction of travel, and where the
     records have gaps of over 10 m, the longest unbroken part is used. Settlement is minus the level,
-    which is first cleared of waves longer than `longest_m`, if that is given.
+    which is first cleared of waves longer than `longest_m`, if that is given. The training set is
+    `blends` random sums of two windows of the record, or with 0 the windows themselves.
     """
     require("learn_m", learn_m, least=4 * STRETCH_M)
+    require("blends", blends, least=0, whole=True)
     level = level if longest_m is None else waveband(level, longest_m)
     way = 1 if ride.position_m[-1] > ride.position_m[0] else -1
     ridden_m, surveyed_m = way * ride.position_m, way * level.position_m[::way]
@@ -95,11 +97,29 @@ def field_dataset(
         return Records(names, position_m[:, size:], signals, settlement_mm[:, size:])
 
     validation = learn - 2 * size
+    train = records(slice(validation - size + 1))
     return Dataset(
-        records(slice(validation - size + 1)),
+        _blended(train, int(blends)) if blends else train,
         records(slice(validation, validation + 1)),
         records(slice(validation + size, None, size)),
     )
+
+
+def _blended(records: Records, count: int) -> Records:
+    """A car is nearly linear: the sum of two profiles gives the sum of their rides, and is new to the network."""
+    rng = np.random.default_rng(0)
+    one, other = (records.rows(rng.integers(len(records), size=count).tolist()) for _ in range(2))
+    angle = rng.uniform(0, 2 * np.pi, (count, 1))
+    a, b = np.cos(angle), np.sin(angle)  # their squares add to 1, which keeps the variance
+
+    def blend(first: Floats, second: Floats) -> Floats:
+        return first.mean() + a * (first - first.mean()) + b * (second - first.mean())
+
+    signals = {
+        "acceleration": blend(one.signals["acceleration"], other.signals["acceleration"]),
+        "speed": a**2 * one.signals["speed"] + b**2 * other.signals["speed"],
+    }
+    return Records(("blend",) * count, one.position_m, signals, blend(one.settlement_mm, other.settlement_mm))
 
 
 def _sampled(position_m: Floats, values: Floats, centres_m: Floats) -> Floats:

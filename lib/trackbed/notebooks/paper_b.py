@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from trackbed.notebooks.chapter import Chapter
@@ -58,7 +59,7 @@ def score_rows(
     item: str, case: str, reported: list[float], ours: pd.Series, **remarks: str
 ) -> list[dict[str, Any]]:
     """Scorecard rows for nRMSE, MAPE and R^2. An R^2 keeps more decimals the nearer it is to 1."""
-    digits = 1, 1, 5 if ours["r2"] > 0.99 else 3
+    digits = 1, 1, int(np.clip(3 - np.log10(max(1 - ours["r2"], 1e-6)), 2, 6))
     return [
         {
             "item": item,

@@ -100,6 +100,7 @@ def field(ride: Ride, level: Level, ends_m: tuple[float, float], test: Records, 
         axes[key].axvspan(*test.position_m[0, [0, -1]], color=style.PAPER, alpha=0.12, lw=0)
     for ax in axes.values():
         style.chainage_axis(ax)
+    axes["c"].locator_params(axis="x", nbins=3)
     return figure
 
 
@@ -111,14 +112,13 @@ def stretches(test: Records, network: Network, reported: float) -> Figure:
     top.plot(test.position_m.ravel(), estimate.ravel(), color=style.PAPER, lw=1, label="GRU")
     top.set(ylabel="Settlement (mm)", yinverted=True)
     top.legend(ncols=2, loc="lower right", bbox_to_anchor=(1, 1))
-    bottom.plot(
-        test.position_m.mean(axis=1), metrics.r2(test.settlement_mm, estimate), "o-", color=style.PAPER
-    )
+    middles_m, fits = test.position_m.mean(axis=1), metrics.r2(test.settlement_mm, estimate)
+    bottom.plot(middles_m, np.maximum(fits, -2), "o-", color=style.PAPER, markevery=(fits >= -2).tolist())
+    if (fits < -2).any():
+        bottom.plot(middles_m, np.where(fits < -2, -2, np.nan), "v", color=style.INK, label="below −2")
     bottom.axhline(reported, color=style.INK, ls=":", label="the paper's one stretch")
-    bottom.set_yscale("symlog", linthresh=1, linscale=2)
-    bottom.yaxis.set_major_formatter("{x:g}")
-    bottom.set(ylabel="R² on each 50 m", ylim=(None, 1))
-    bottom.legend(loc="lower right", bbox_to_anchor=(1, 1))
+    bottom.set(ylabel="R² on each 50 m", ylim=(-2.15, 1.05))
+    bottom.legend(ncols=2, loc="lower right", bbox_to_anchor=(1, 1))
     style.chainage_axis(bottom)
     return figure
 
