@@ -170,7 +170,7 @@ joined.round({"centre_m": -1, "amplitude_mm": 1, "amplitude_mm by ride": 1})
 #
 # `identify` reads waves longer than 40 m, and those are the hardest to feel. Halve the speed, and a long wave
 # gives a quarter of the acceleration, while the sensor's noise stays the same. Here is the same coach with
-# the same sensor, at three speeds.
+# the same sensor, at two speeds.
 
 # %%
 first = line.level.between(0, 3000)
@@ -182,14 +182,14 @@ def calibrated(speed_m_s: float, noise_m_s2: float) -> pd.Series:
     return tb.calibrate(replace(run, acceleration_m_s2=felt), first).table.set_index("waveband")["r2"]
 
 
-pd.DataFrame({f"{speed} m/s": calibrated(speed, 0.01) for speed in (70, 35, 15)}).round(2)
+pd.DataFrame({f"{speed} m/s": calibrated(speed, 0.01) for speed in (70, 15)}).round(2)
 
 # %% [markdown]
 # - **A calibration is for one car, one sensor and roughly one load.** Repeat it after the suspension is
 #   serviced.
 # - **It holds only near the speeds that it learnt.** The band widens beyond them, and then the answer is NaN.
 # - **The wheels hide some waves.** Where one bogie rises as the other falls, the middle of the car stays
-#   still. That is why D1 never quite reaches 1.
+#   still. No filter can bring those waves back, and they cost this coach much of its score in D1.
 # - **The offset includes the car's own delay**, which is a few metres. The prediction lies on the measured
 #   level's chainage, so this does no harm.
 #

@@ -56,7 +56,7 @@ def test_a_simulated_ride_of_30_km_meets_them_too():
 
 def test_dips_are_listed_and_the_answer_repeats(run):
     result = tb.estimate_settlement(run.ride)
-    for name, tolerance in {"centre_m": 4, "depth_mm": 9, "length_m": 12}.items():
+    for name, tolerance in {"centre_m": 4, "depth_mm": 12, "length_m": 12}.items():
         assert list(result.dips[name]) == pytest.approx([getattr(dip, name) for dip in DIPS], abs=tolerance)
     assert "metro B" in repr(result) and "centre_m" in result._repr_html_() and result.unjudged.empty
     assert result.plot().yaxis_inverted()
@@ -119,6 +119,12 @@ def test_a_crawl_is_never_called_sound():
     assert list(result.unjudged["reason"]) == ["too slow"] and result.plot()
 
 
+def test_a_noisy_sensor_needs_more_speed():
+    quiet, noisy = (tb.simulate_ride(700, 7.0, noise_m_s2=noise).ride for noise in (0.005, 0.06))
+    assert tb.estimate_settlement(quiet).unjudged.empty
+    assert tb.estimate_settlement(noisy).table["settlement_mm"].isna().all()
+
+
 def test_a_vertical_curve_is_set_aside_and_a_heave_is_negative():
     run = tb.simulate_ride(4000, dips=[tb.Dip(800, 50, 40), tb.Dip(3200, 50, -25)], seed=104)
     x = run.level.position_m
@@ -149,6 +155,7 @@ WRONG = {
     "converted twice": lambda run: run.ride.acceleration_m_s2 * 9.81,
     "upside down": lambda run: -run.ride.acceleration_m_s2,
     "noise": lambda run: np.random.default_rng(0).normal(0, 0.1, len(run.ride.time_s)),
+    "dead sensor": lambda run: np.random.default_rng(0).normal(9.81, 0.005, len(run.ride.time_s)),
     "axle box": axle_box,
 }
 

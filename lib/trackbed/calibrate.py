@@ -150,6 +150,8 @@ class Calibration(Result):
         variance = np.maximum(
             error**2, error**2 / 2 + ndimage.uniform_filter1d(doubt, round(100 / SPACING_M))
         )
+        # The weights' doubt leaves out the model's own, which grows past the fastest speed learnt.
+        variance *= np.maximum(trace.speed_m_s / self.held_out["speed_m_s"].max(), 1) ** 3
         # Near a gap or an end, the filters are short of input.
         inside_m = ndimage.distance_transform_cdt(trace.known) * SPACING_M
         return np.sqrt(variance + self.held_out["level_mm"].var() * np.exp(-inside_m / 5) / 2)

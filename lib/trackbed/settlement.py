@@ -5,24 +5,18 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from scipy import ndimage, signal
+from scipy import signal
 
-from trackbed import filters
 from trackbed.errors import InputError
-from trackbed.inversion import background, runs, sampler, suspension
+from trackbed.inversion import posterior, runs, suspension
 from trackbed.inversion.background import Background
 from trackbed.inversion.blocks import (
-    CORE,
-    KNOTS,
-    MARGIN,
     SPACING_M,
-    Block,
     blocks_of,
     in_vertical_curve,
     kicks_of,
 )
-from trackbed.progress import bar
-from trackbed.records import Floats, Ride, chainage
+from trackbed.records import Ride, chainage
 from trackbed.results import Result
 from trackbed.simulator.vehicle import Vehicle
 from trackbed.unjudged import CURVE, GAP, JUDGED, TOO_SLOW, describe, stretches
@@ -31,12 +25,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 STEP_M = 0.5
-STEPS, DRAWS, MOST_ROUNDS = 42_000, 200, 6
-OUTSIDE = 9  # draws left outside the band on each side
-SHAPE_DOUBT = 0.04  # of the depth nearby, added to the band for shapes that the prior lacks
 COLUMNS = ["position_m", "settlement_mm", "lower_mm", "upper_mm"]
-LISTED_MM = 4.0
-DIP_EVERY_M = 600.0  # until the ride shows otherwise
+LISTED_MM = 4.0  # the shallowest dip listed; twice this if its band reaches zero
 METRO_TOP_SPEED_M_S = 45.0
 LONGEST_M = 2000e3
 
@@ -111,8 +101,8 @@ def estimate_settlement(
 
     first, last = ride.position_m[[0, -1]] / STEP_M
     position_m = np.arange(np.ceil(first), np.floor(last) + 1) * STEP_M
-    slow = np.interp(position_m, ride.position_m, ride.speed_m_s) < runs.SLOWEST_M_S + 0.5
-    reasons = np.where(slow, TOO_SLOW, GAP)
+    speed_m_s = np.interp(position_m, ride.position_m, ride.speed_m_s)
+    reasons = np.where(speed_m_s < runs.SLOWEST_M_S + 0.5, TOO_SLOW, GAP)
     kicks = [np.empty((6, 0))]
     for run in pieces:
         each = kicks_of(run, vehicle, loads[run.leg])
@@ -124,13 +114,19 @@ def estimate_settlement(
     profile, found = np.full((len(position_m), 3), np.nan), None
     if blocks := blocks_of(np.hstack(kicks), vehicle):
         rng = np.random.default_rng(seed)
-        found, dips_per_m = _learn_background(blocks, spectra.noise, rng)
-        _fill(profile, position_m, blocks, found, dips_per_m, rng, progress)
+        found, dips_per_m = posterior.learn(blocks, spectra.noise, pieces[0].step_s, rng)
+        profile = posterior.profile(position_m, blocks, found, dips_per_m, rng, progress)
+        reasons[speed_m_s < found.slowest_m_s] = TOO_SLOW
     profile[reasons != JUDGED] = np.nan
 
     table = pd.DataFrame(np.c_[way * position_m + 0.0, profile][::way], columns=COLUMNS)
     dips = _dips(table)
     _check_dips(dips, found)
+    silent = len(spectra.leg) >= suspension.ENOUGH_WINDOWS and np.isnan(weighed).all() and dips.empty
+    if silent and (reasons == JUDGED).any() and not smooth_track:
+        raise suspension.not_this_vehicle(
+            f"it shows no trace of the track, like a dead sensor {suspension.IF_SMOOTH}"
+        )
     ends = [(run.leg, *np.sort(way * run.position_m[[0, -1]])) for run in pieces]
     legs = pd.DataFrame(ends, columns=["leg", "start_m", "end_m"]).groupby("leg")
     legs = legs.agg({"start_m": "min", "end_m": "max"}).assign(passengers=loads, estimated=estimated)
@@ -172,66 +168,6 @@ def _check_dips(dips: pd.DataFrame, found: Background | None) -> None:
         raise suspension.not_this_vehicle("both its roughness and its dips are several times too large")
 
 
-def _learn_background(
-    blocks: list[Block], noise: float, rng: np.random.Generator
-) -> tuple[Background, float]:
-    """Call everything background, then by turns take out the dips that stand clear of it and look again.
-
-    Also give the number of dips to expect in a metre: the sounder the line, the more evidence a dip needs.
-    """
-    fullest = [block for block in blocks if 2 * len(block.knot) > max(len(each.knot) for each in blocks)]
-    some = fullest[:: int(np.ceil(len(fullest) / 7))]
-    start = replace(background.CLASS_6_TRACK, noise=max(noise * 1e6 / 2, 0.05))
-    found = background.fit(some, [block.kick_mm_s for block in some], start)
-    dips_per_m, seen_m = 1 / DIP_EVERY_M, sum(len(block.knot) for block in some) * SPACING_M
-    for _ in range(MOST_ROUNDS):
-        # The errors of the dips taken out pass for long roughness, so each round hopes for less of it.
-        hoped, left, clear = replace(found, beyond=found.beyond / 3), [], 0
-        for block in some:
-            draws = sampler.sample(*hoped.likelihood(block), SPACING_M, dips_per_m, STEPS // 7, 30, rng)
-            drawn = sampler.profiles(draws, 0.0, SPACING_M, KNOTS)
-            left.append(block.kick_mm_s - block.from_settlement @ drawn.mean(axis=0))
-            clear += len(filters.runs(np.abs(drawn).min(axis=0) > LISTED_MM))
-        before, found = found, background.fit(some, left, replace(found, noise=start.noise))
-        dips_per_m = (1.2 * clear + 1) / (seen_m + DIP_EVERY_M)
-        if found.long_waves_mm2 > 0.8 * before.long_waves_mm2 or found.long_waves_mm2 < 0.1 * found.power:
-            break
-    return found, dips_per_m
-
-
-def _shaking(block: Block) -> float:
-    """The size (mm) of a block's short waves, which dips hardly change."""
-    return float(np.median(np.abs(block.kick_mm_s * block.span_s)))
-
-
-def _fill(
-    profile: Floats,
-    position_m: Floats,
-    blocks: list[Block],
-    found: Background,
-    dips_per_m: float,
-    rng: np.random.Generator,
-    progress: bool,
-) -> None:
-    """Write the mean and the band of each block's draws into `profile`."""
-    usual = np.median([_shaking(block) for block in blocks])
-    for block in bar(blocks, "Estimating settlement", show=progress):
-        first, last = np.searchsorted(
-            position_m - block.start_m, np.array([MARGIN, MARGIN + CORE]) * SPACING_M
-        )
-        if first == last:
-            continue
-        rougher = max((_shaking(block) / (1.15 * usual + 0.1)) ** 2, 1)
-        draws = sampler.sample(*found.likelihood(block, rougher), SPACING_M, dips_per_m, STEPS, DRAWS, rng)
-        drawn = sampler.profiles(draws, position_m[first] - block.start_m, STEP_M, last - first)
-        mean = drawn.mean(axis=0)
-        below, above = (np.sort(drawn, axis=0)[[OUTSIDE, -1 - OUTSIDE]] - mean) * [[-1], [1]]
-        shape = SHAPE_DOUBT * ndimage.maximum_filter1d(np.abs(mean), round(15 / STEP_M))
-        profile[first:last] = np.c_[
-            mean, mean - np.hypot(below.clip(0), shape), mean + np.hypot(above.clip(0), shape)
-        ]
-
-
 def _dips(table: pd.DataFrame) -> pd.DataFrame:
     """The profile's peaks. A length is twice the width at half the depth, as it is for a cosine."""
     position_m, settled, lower, upper = table.fillna(0).to_numpy().T
@@ -241,9 +177,8 @@ def _dips(table: pd.DataFrame) -> pd.DataFrame:
         peaks = signal.find_peaks(depth, LISTED_MM, prominence=LISTED_MM)[0]
         lengths_m = 2 * STEP_M * signal.peak_widths(depth, peaks)[0]
         for at, length_m in zip(peaks - 1, lengths_m, strict=True):
-            if (
-                min(sign * lower[at], sign * upper[at]) > 1 or abs(settled[at]) > 2 * LISTED_MM
-            ):  # not a mere suspicion
+            certain = min(sign * lower[at], sign * upper[at]) > 1
+            if certain or abs(settled[at]) > 2 * LISTED_MM:
                 rows.append((position_m[at], length_m, settled[at], lower[at], upper[at]))
     return pd.DataFrame(
         sorted(rows), columns=["centre_m", "length_m", "depth_mm", "lower_mm", "upper_mm"], dtype=float

@@ -1,1 +1,1 @@
-"""From a ride to dips: `runs` -> `suspension` -> `blocks` -> `background` and `sampler`."""
+"""From a ride to dips: `runs` -> `suspension` -> `blocks` -> `background` and `sampler` -> `posterior`."""

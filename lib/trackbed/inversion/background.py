@@ -45,6 +45,12 @@ class Background:
         return self.power * fra6_psd(cycles) * tilt * (self.beyond + (1 - self.beyond) * within)
 
     @property
+    def slowest_m_s(self) -> float:
+        """Below this speed the noise alone leaves the depth of a 50 m dip in doubt by more than 5 mm."""
+        bending = (2 * np.pi / 50) ** 4 * 50 / 8  # the integral of a unit dip's squared curvature
+        return float(np.cbrt(self.noise / (bending * 5**2)))
+
+    @property
     def long_waves_mm2(self) -> float:
         """The roughness's variance beyond 140 m, where a dip's area shows."""
         return float(np.sum(self.track_psd()[CYCLES_PER_M < 1 / 140]) / (8 * KNOTS * SPACING_M))
@@ -122,6 +128,7 @@ def fit(blocks: list[Block], left_mm_s: list[Floats], start: Background) -> Back
         return float(share * np.sum(np.log(expected) + pooled[0, band] / expected) + prior)
 
     limits = LIMITS.copy()
+    limits[4, 0] = min(logs[4] - 0.35, limits[4, 1])  # dips soak up noise, so little left is no proof of less
     if sum(lengths) * SPACING_M < ENOUGH_M:
         limits[1:4] = USUAL[1:4, None]
     starts = (logs, np.r_[logs[0], usual[1:3], np.log(0.2), usual[4:]])

@@ -18,6 +18,7 @@ WINDOW_S = 8.0
 HERTZ = np.arange(1, 73) / WINDOW_S  # up to 9 Hz, which the slowest sensor still has
 FELT = 0.002  # less roughness than this share of class 6's power counts as none
 ENOUGH_WINDOWS = 8
+IF_SMOOTH = "(if the track really is that smooth, pass `smooth_track=True`)"
 CRUSH_LOAD, LOAD_CHANGE = 340.0, 60.0  # passengers: the most, and the usual difference between legs
 
 
@@ -112,12 +113,13 @@ def weigh(spectra: Spectra, vehicle: Vehicle, legs: int, smooth_track: bool) -> 
     if np.median(level) > (25 if many else 100):
         raise not_this_vehicle(f"it is {np.sqrt(np.median(level)):,.0f} times as strong as on class 6 track")
     felt = spectra.lively & (level > FELT) & (dipped <= max(2.5, many * np.median(dipped)))
-    if np.median(level) < FELT or not felt.any():
+    audible = np.median(spectra.power[:, (HERTZ > 0.6) & (HERTZ < 3)]) > 3 * spectra.noise
+    if np.median(level) < FELT or not audible or not felt.any():
         return np.full(legs, np.nan)
     if np.median(level[felt]) < 0.03 and not smooth_track:
         raise not_this_vehicle(
             f"it is {np.median(level[felt]) ** -0.5:.0f} times weaker than on class 6 track, as if in "
-            "units of g (if the track really is that smooth, pass `smooth_track=True`)"
+            f"units of g {IF_SMOOTH}"
         )
 
     fine, possible = np.linspace(loads[0], loads[-1], 300), np.linspace(0, most, 100)
