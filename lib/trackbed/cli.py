@@ -42,7 +42,7 @@ def _parser() -> argparse.ArgumentParser:
 
     figures = command(_figures)
     figures.add_argument("dir", nargs="?", default=".", type=Path, metavar="DIR")
-    figures.add_argument("--only", nargs="+", default=[], metavar="NN", help="run only these chapters")
+    figures.add_argument("--only", nargs="+", action="extend", default=[], metavar="NN", help="run only these chapters")
     figures.add_argument(
         "-p", nargs=2, action="append", default=[], metavar=("NAME", "VALUE"),
         help="set a parameter; the results then go to DIR/runs",
