@@ -60,9 +60,10 @@ chapter.figure(result.plot().figure, "evolution_map", "A line through three year
 #
 # $$\rho(s) = \frac{\sum_x y(x)\,z(x+s)}{\sqrt{\sum_x y(x)^2 \, \sum_x z(x+s)^2}}$$
 #
-# On a viaduct this has a trap. Each 32 m girder has the same upward bow, or *camber*, so the run matches
-# nearly as well one girder along. The cure is *whitening*: we scale every wavelength to about the same
-# strength. Camber lives at a few wavelengths only, and then counts for no more than any others.
+# On a viaduct this has a trap. Each 32 m girder has the same upward bow, or *camber*, so the run also
+# matches one girder along, and after tamping that false match can be the best. The cure is *whitening*: we
+# scale every wavelength to about the same strength. Camber lives at a few wavelengths only, and then counts
+# for no more than any others.
 
 # %%
 viaduct = pd.DataFrame({"kind": ["bridge"], "start_m": 0, "end_m": 2000})

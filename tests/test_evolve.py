@@ -119,7 +119,7 @@ def test_bad_input():
     for runs, message in [
         ({}, "takes"), ([level], "takes"), ({"01/02/2024": level}, "not a date"), ({2024: level}, "not a date"),
         ({"2024-01-01": level, date(2024, 1, 1): level}, "Two runs"),
-        ({"2023-01-01": level, "2024-01-01": other}, "2024-01-01 does not fit"),
+        ({"2023-01-01": level, "2024-01-01": other}, "2024-01-01 cannot be aligned"),
         ({"2024-01-01": level.between(0, 300)}, "No run can be judged"),
     ]:  # fmt: skip
         with pytest.raises(tb.InputError, match=message):

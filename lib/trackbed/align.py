@@ -9,7 +9,6 @@ import pandas as pd
 from trackbed.errors import InputError
 from trackbed.matching.chainage import MAX_SHIFT_M, WINDOW, find_shift, fingerprint, short_waves
 from trackbed.records import Floats, Level, chainage
-from trackbed.simulator.validation import require
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -43,9 +42,6 @@ def align(level: Level, reference: Level, max_shift_m: float = MAX_SHIFT_M) -> A
     """
     if not isinstance(level, Level) or not isinstance(reference, Level):
         raise InputError("align takes two Levels. `read_level` makes them from files.")
-    require("max_shift_m", max_shift_m, above=0)
-    if max_shift_m > 50_000:
-        raise InputError("`max_shift_m=` may be up to 50,000. Take a larger offset off the positions first.")
     (first_m, ours), (start_m, theirs) = short_waves(level), short_waves(reference)
     shift = find_shift(fingerprint(first_m, ours), fingerprint(start_m, theirs), max_shift_m)
 

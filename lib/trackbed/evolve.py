@@ -16,7 +16,7 @@ from trackbed.errors import InputError
 from trackbed.filters import runs as stretches
 from trackbed.identify import identify
 from trackbed.matching import instruments
-from trackbed.matching.chainage import MAX_SHIFT_M, find_shift, fingerprint, short_waves
+from trackbed.matching.chainage import MAX_SHIFT_M, Fingerprint, Shift, find_shift, fingerprint, short_waves
 from trackbed.matching.instruments import STEP_M
 from trackbed.matching.structures import within
 from trackbed.progress import bar
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 SAME_SITE_M = 120.0
 RINGING_M = 260.0  # how far past its ends a deformation shows in the low-passed level
 NOISE_MM, NOISE_SHARE = 0.03, 0.015  # no two runs agree better than this
-DOUBT = 0.35  # of a correction for the instrument
+DOUBTS = (0.15, 0.35)  # of a correction for the instrument, on a long record and on a short one
 YEAR_DAYS = 365.25
 TRENDS = ("growing", "seasonal", "stable", "undetermined")
 COLUMNS = [
@@ -217,24 +217,20 @@ def _align_and_scan(
 ) -> tuple[pd.DataFrame, dict[pd.Timestamp, _Run]]:
     """Put each run on the earliest run's chainage and find its events. A run that cannot be judged is left out."""
     log, scanned = [], {}
-    reference = previous = None
+    reference: Fingerprint | None = None
+    previous: Fingerprint | None = None
     for day, level in bar(levels.items(), "Runs", len(levels)):
         row = {"date": day, "shift_start_m": 0.0, "shift_end_m": 0.0, "correlation": 1.0, "left_out": ""}
-        ours = fingerprint(*short_waves(level))
-        if reference is None or previous is None:
+        try:
+            ours = fingerprint(*short_waves(level))
+            shift = _shift(ours, reference, previous, max_shift_m) if reference and previous else None
+        except InputError as error:
+            raise InputError(f"The run of {day:%Y-%m-%d} cannot be aligned. {error}") from None
+        if shift is None or reference is None:
             reference = previous = ours
             if ledger is not None:
                 ledger.check_near(*level.position_m[[0, -1]])
         else:
-            try:
-                shift = find_shift(ours, reference, max_shift_m)
-            except InputError:  # years of maintenance can wipe out the earliest run's short waves
-                try:
-                    shift = find_shift(ours, previous, max_shift_m)
-                except InputError as error:
-                    raise InputError(
-                        f"The run of {day:%Y-%m-%d} does not fit the earlier runs. {error}"
-                    ) from None
             level, previous = shift.applied(level), shift.moved(ours)
             reference = reference.extended(previous)
             row |= {
@@ -250,6 +246,13 @@ def _align_and_scan(
     if not scanned:
         raise InputError(f"No run can be judged. That of {log[0]['date']:%Y-%m-%d}: {log[0]['left_out']}")
     return pd.DataFrame(log).round(dict.fromkeys(["shift_start_m", "shift_end_m", "correlation"], 2)), scanned
+
+
+def _shift(run: Fingerprint, reference: Fingerprint, previous: Fingerprint, max_shift_m: float) -> Shift:
+    try:
+        return find_shift(run, reference, max_shift_m)
+    except InputError:  # years of maintenance can wipe out the earliest run's short waves
+        return find_shift(run, previous, max_shift_m)
 
 
 def _scan(level: Level, ledger: Ledger | None, **settings: Any) -> _Run:
@@ -311,8 +314,10 @@ def _comparable(
     # The shorter the gauge, the more of a difference on ordinary track may be left uncorrected at a site.
     gauge = ordinary & ordinary[0]
     unlike, usual = (np.where(gauge, each**2, 0).sum(axis=1) for each in (level_mm - level_mm[0], level_mm))
-    left = np.sqrt(unlike / (usual + 1e-9)) * np.minimum(200 / (STEP_M * gauge.sum(axis=1) + 1), 0.5)
-    doubts_mm = [DOUBT * (traces_mm - level_mm), matched_mm - traces_mm, left[:, None] * traces_mm]
+    gauge_m = STEP_M * gauge.sum(axis=1) + 1
+    left = np.sqrt(unlike / (usual + 1e-9)) * np.minimum(200 / gauge_m, 0.5)
+    doubt = np.clip(1000 / gauge_m, *DOUBTS)[:, None]
+    doubts_mm = [doubt * (traces_mm - level_mm), matched_mm - traces_mm, left[:, None] * traces_mm]
     for group in (unfiltered, ~unfiltered):  # one fit of a curve for all, so that its errors cancel
         traces_mm[group] -= (
             np.ma.median(np.ma.masked_invalid(curves_mm[group]), axis=0).filled(0) if group.any() else 0

@@ -71,7 +71,7 @@ def judge(years: Floats, size_mm: Floats, covariance: Floats, can_freeze: bool) 
     used = used[repair:]
     if len(used) < 2 or not np.ptp(years[used]):
         return Trend("undetermined", repair=repair)
-    (now_mm, rate), error, misfit, _ = _line(years[used], size_mm[used], covariance[np.ix_(used, used)])
+    (_, rate), error, misfit, _ = _line(years[used], size_mm[used], covariance[np.ix_(used, used)])
     span, scattered = np.ptp(years[used]), error * np.sqrt(max(misfit, 1))
     if count < LEAST_RUNS or np.ptp(years) < LEAST_YEARS or span < LEAST_YEARS / 2:
         name = "undetermined"
@@ -88,6 +88,7 @@ def judge(years: Floats, size_mm: Floats, covariance: Floats, can_freeze: bool) 
             1, 0.4 * abs(size_mm[used[0]]), 6 * min(noise_mm, 0.3)
         )
         name = "undetermined" if unsure or suspect else "stable"
+    now_mm = size_mm[used].mean() + rate * (years[-1] - years[used].mean())
     return Trend(name, rate, scattered, now_mm, repair)
 
 

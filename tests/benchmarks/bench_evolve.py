@@ -55,7 +55,8 @@ def accuracy():
         growing, seasonal = table.query("truth == trend == 'growing'"), table.query("truth == 'seasonal'")
         print(
             f"{name}: {(table['truth'] == table['trend']).sum()} of {len(table)} trends right, "
-            f"{(table['trend'] == 'undetermined').sum()} undetermined, {(~table['repair_right']).sum()} repairs wrong "
+            f"{(table['trend'] == 'undetermined').sum()} undetermined, "
+            f"{(~table['repair_right']).sum()} repairs wrong "
             f"({(~seasonal['repair_right']).sum()} at {len(seasonal)} seasonal sites), median rate error "
             f"{abs(growing['rate'] / growing['true_rate'] - 1).median():.1%}"
         )

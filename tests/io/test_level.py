@@ -189,7 +189,7 @@ def test_a_workbook_and_its_sheets(tmp_path):
     with pytest.raises(tb.InputError, match="Sheet, Up, Down.*`sheet=`"):
         tb.read_level(path)
     assert_clean(tb.read_level(path, sheet="down"))
-    assert_clean(tb.read_level(pd.read_excel(path, "Up")))
+    assert_clean(tb.read_level(pd.read_excel(path, "Up", engine="calamine")))
 
 
 @pytest.mark.parametrize("name", ["a.csv", "a.csv.gz", "a.xlsx"])

@@ -56,7 +56,8 @@ class Cutter:
         """The fast way, for a block in which every line is one whole row."""
         if "#" in text or "\0" in text or ('"' in text and ' "' in text):
             return None
-        labels, data = [str(i) for i in range(len(self.table.header))], pa.py_buffer(text.encode())
+        labels = [str(i) for i in range(len(self.table.header))]
+        data = pa.py_buffer(_squeezed(text) if self.table.separator == " " else text.encode())
         for plain in (self.plain, []):
             types = {labels[i]: pa.float64() if i in plain else pa.string() for i in self.columns}
             with suppress(pa.ArrowInvalid):
@@ -95,6 +96,14 @@ class Cutter:
             pa.array([row[i] if i < len(row) else "" for row in rows], pa.string()) for i in self.columns
         ]
         return np.array(lines, int), block
+
+
+def _squeezed(text: str) -> np.ndarray:
+    """The bytes of a text whose columns are lined up with spaces, with one space between cells."""
+    codes = np.frombuffer(text.replace("\t", " ").encode(), np.uint8)
+    space, newline = ord(" "), ord("\n")
+    codes = codes[(codes != space) | np.r_[False, (codes[:-1] != space) & (codes[:-1] != newline)]]
+    return codes[(codes != space) | np.r_[codes[1:] != newline, False]]
 
 
 def is_text(column: pa.Array) -> bool:

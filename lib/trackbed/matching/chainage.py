@@ -18,6 +18,7 @@ MAX_DRIFT = 0.004
 CLEAR = 0.3  # the correlation of a whole window that unrelated track does not reach
 UNIQUE = 1.45  # the best match over the next, which on a bridge is a girder away
 EVIDENCE = 0.7  # the least sum of the windows' squared correlations: two turnouts alone can look alike
+SCATTER_M = 0.02  # shifts that scatter by more are averaged
 LEAST_SHARE = 0.2  # of the windows that both runs cover must match
 
 
@@ -109,6 +110,8 @@ def fingerprint(first_m: int, waves_mm: Floats) -> Fingerprint:
 
 def find_shift(run: Fingerprint, reference: Fingerprint, max_shift_m: float = MAX_SHIFT_M) -> Shift:
     """Search widely in some windows, then near that answer in all of them, then sharpen it."""
+    if not 0 <= max_shift_m <= 20_000:
+        raise InputError("`max_shift_m=` may be 0 to 20,000. Take a larger offset off the positions first.")
     x, other = run.position_m, reference.position_m
     reach = round(max_shift_m + MAX_DRIFT * len(x))
     centres = x[HOP // 2 :: HOP]
@@ -182,13 +185,27 @@ def _has_an_ally(at_m: Floats, shift_m: Floats) -> np.ndarray:
     return (np.r_[smooth, False] | np.r_[False, smooth])[: len(at_m)]
 
 
+def _steadied(at_m: Floats, shift_m: Floats) -> Floats:
+    """Average neighbouring windows, and the more of them the more their shifts scatter."""
+    if len(at_m) < 5:
+        return shift_m
+    scatter_m = 1.5 * np.median(abs(shift_m[1:-1:2] - np.interp(at_m[1:-1:2], at_m[::2], shift_m[::2])))
+    count = int(min((scatter_m / SCATTER_M) ** 2, 11, len(at_m) - 1)) | 1
+    if count < 3:
+        return shift_m
+    # Both coordinates are averaged, so that a steady drift stays exact where the windows are unevenly spaced.
+    middles_m, means_m = signal.savgol_filter([at_m, shift_m], count, 1)
+    return means_m + np.polyfit(at_m, shift_m, 1)[0] * (at_m - middles_m)
+
+
 def _joined(
     at_m: Floats, shift_m: Floats, correlation: Floats, run: Fingerprint, reference: Fingerprint
 ) -> Shift:
     """Join the windows' shifts: carry the drift on to the ends, and place each jump of the odometer."""
-    knots = [np.c_[at_m, shift_m, correlation]]
     keep, cuts = np.ones(len(at_m), bool), np.flatnonzero(~_is_smooth(at_m, shift_m)) + 1
     stretches = np.split(np.arange(len(at_m)), cuts)
+    shift_m = np.concatenate([_steadied(at_m[each], shift_m[each]) for each in stretches])
+    knots = [np.c_[at_m, shift_m, correlation]]
 
     def carried(stretch: np.ndarray, end: int, to_m: Floats) -> Floats:
         near = stretch[
