@@ -75,7 +75,8 @@ chapter.figure(figure, "any_ride", "A service ride: speed, acceleration, and the
 # The *prior* $p(s)$ is what we believe beforehand. Dips are rare, 8 to 250 m long, seldom deeper than 1 mm
 # for each metre, and roughly cosines. A random walk adds, removes and reshapes dips, and visits each set as
 # often as it is probable; this is *Markov chain Monte Carlo*. The mean of its visits is the estimate, and
-# nine in ten of them lie within the band. We widen the band a little, for shapes that the prior lacks.
+# nine in ten of them lie within the band. We widen the band a little, for shapes that the prior lacks and for
+# dips too shallow to see.
 
 # %%
 result = tb.estimate_settlement(ride, progress=False)

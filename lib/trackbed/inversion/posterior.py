@@ -70,14 +70,24 @@ def profile(
         if first == last:
             continue
         rougher = max((_shaking(block) / (1.15 * usual + 0.1)) ** 2, 1)
-        draws = sampler.sample(*found.likelihood(block, rougher), SPACING_M, dips_per_m, STEPS, DRAWS, rng)
+        precision, pull = found.likelihood(block, rougher)
+        draws = sampler.sample(precision, pull, SPACING_M, dips_per_m, STEPS, DRAWS, rng)
         drawn = sampler.profiles(draws, position_m[first] - block.start_m, step_m, last - first)
         mean = drawn.mean(axis=0)
         reach = (np.sort(drawn, axis=0)[[OUTSIDE, -1 - OUTSIDE]] - mean) * [[-1], [1]]
         shape = SHAPE_DOUBT * ndimage.maximum_filter1d(np.abs(mean), round(15 / step_m))
         below, above = np.hypot(reach.clip(0), shape)
+        above = np.maximum(above, _unseen_mm(precision, position_m[first:last] - block.start_m))
         result[first:last] = np.c_[mean, mean - below, mean + above]
     return result
+
+
+def _unseen_mm(precision: Floats, along_m: Floats) -> Floats:
+    """The standard error of a 50 m dip's depth at each place: so much settlement can never be ruled out."""
+    unit = np.hanning(round(50 / SPACING_M) + 1)
+    starts = np.arange(0, KNOTS - len(unit), 4)
+    firmness = [unit @ precision[at : at + len(unit), at : at + len(unit)] @ unit for at in starts]
+    return np.interp(along_m, (starts + len(unit) // 2) * SPACING_M, np.maximum(firmness, 0.01) ** -0.5)
 
 
 def _shaking(block: Block) -> float:

@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from trackbed import filters
 from trackbed.plots import style
 from trackbed.plots.line import draw_level
 from trackbed.records import Floats, Level, Ride
@@ -68,8 +69,13 @@ def held_out(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """The level that a calibration learnt from, and its held-out error."""
     ax = style.axes(ax)
     error_mm = table["predicted_mm"] - table["level_mm"]
-    draw_level(Level(table["position_m"], table["level_mm"]), ax, color=style.RAW, lw=0.7, label="Measured")
-    draw_level(Level(table["position_m"], error_mm), ax, color=style.OURS, lw=0.7, label="Held-out error")
+    for label, values, colour in (
+        ("Measured", table["level_mm"], style.RAW),
+        ("Held-out error", error_mm, style.OURS),
+    ):
+        draw_level(
+            filters.resample(Level(table["position_m"], values)), ax, color=colour, lw=0.7, label=label
+        )
     legend_above(ax)
     return ax
 
