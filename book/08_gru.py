@@ -200,9 +200,10 @@ chapter.table(unseen.round(2) + 0, "gru_fresh_track", "R² of the 20 m/s GRU on 
 
 # %% [markdown]
 # Deep dips survive in outline, and small ones do not; an $R^2$ below zero is worse than a flat line. The last
-# rows let in longer waves of roughness, which look much like settlement (exercise 1). So Table 1
-# shows that a GRU can tell apart sixty dips on one known piece of track. It does not show that it can survey
-# a railway. [Chapter 14](14_any_ride.ipynb) takes up that task.
+# rows let in longer waves of roughness, which look much like settlement. Five profiles are too few to rank
+# those rows; exercise 1 shows the trend. So Table 1 shows that a GRU can tell apart sixty dips on one known
+# piece of track. It does not show that it can survey a railway. [Chapter 14](14_any_ride.ipynb) takes up that
+# task.
 #
 # ## Try it
 #

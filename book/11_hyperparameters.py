@@ -87,7 +87,10 @@ medians = pd.DataFrame({label: scores[name].median() for label, name in (sizes |
 beside(chapter, 5, medians, note="Median of 18 test cases after 3,000 steps; the paper names no case")
 
 # %% [markdown]
-# CONCLUSION
+# On size we agree with the paper: each doubling helps, and the last costs far more time than it repays. On
+# the rate, its conclusion does **not** hold for us. A rate of 0.001 does a little better than 0.0005, and the
+# two low rates fall short of the paper's scores, because 3,000 steps end before they have arrived. A best
+# rate belongs to an optimiser, a scaling and a budget, and the paper gives none of the three.
 #
 # The paper's table also gives away how much is chance. Its rows for 128 units and for a rate of 0.0005
 # describe the same setting, yet their scores differ. Ours are one run, entered twice.
@@ -122,7 +125,7 @@ both = {
     }
     for label, name in (sizes | rates).items()
 }
-ranking = pd.DataFrame(both).T.rename_axis("setting").round(3)
+ranking = pd.DataFrame(both).T.rename_axis("setting").round(4)
 chapter.table(ranking, "gru_settings_fresh", "Median R² of each setting on known and on fresh roughness")
 
 # %% [markdown]
@@ -180,5 +183,5 @@ for n in (32, 64, 128, 256):
 # %% jupyter={"source_hidden": true, "outputs_hidden": true} tags=["hide-cell"]
 for label, name in sizes.items():
     train, validation = networks[name].history[["train_mse_mm2", "validation_mse_mm2"]].iloc[-1]
-    print(f"{label}: training {train:.2f} mm², validation {validation:.2f} mm²")
+    print(f"{label}: training {train:.3f} mm², validation {validation:.3f} mm²")
 print("This validation set cannot show overfitting to the roughness, because it has the same roughness.")

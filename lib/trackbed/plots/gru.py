@@ -132,7 +132,7 @@ def losses(panels: Mapping[str, Mapping[str, pd.DataFrame]], column: str = "trai
     for ax, (title, histories) in zip(axes[0], panels.items(), strict=True):
         for label, history in histories.items():
             ax.plot(history["step"], history[column], label=f"{label}: {history['cpu_s'].iloc[-1]:.0f} s")
-        ax.set(title=title, xlabel="Training steps", yscale="log")
+        ax.set(title=title, xlabel="Training steps", yscale="log", ymargin=0.12)
         ax.minorticks_off()
         ax.legend(loc="lower left")
     axes[0, 0].set_ylabel(f"{'Training' if column.startswith('train') else 'Validation'} MSE (mm²)")
