@@ -45,11 +45,12 @@ chapter.figure(found.plot().figure, "tour", "The deformations of a simulated lin
 found
 
 # %% [markdown]
-# The black trace is the level once its short waves are filtered out. Ordinary track wanders by half a
-# millimetre or so. Each marker is a place where something more has happened: its form says whether the rail
-# dips, heaves or steps, and its colour says what the track lies on. The same colours run along the strip
-# below, and through the whole book. The grey blocks above the strip are *vertical curves*, where one
-# gradient bends into the next. They leave waves as large as a deformation's, and are rightly not reported.
+# The black trace is the level once its short waves are filtered out, against *chainage*, the distance along
+# the line. Ordinary track wanders by half a millimetre or so. Each marker is a place where something more has
+# happened: its form is our best guess at whether the rail dips, heaves or steps, and its colour says what the
+# track lies on. The same colours run along the strip below, and through the whole book. The grey blocks above
+# the strip are *vertical curves*, where one gradient bends into the next. They leave waves as large as a
+# deformation's, and are rightly not reported.
 #
 # In the table, `amplitude_mm` is the height of the filtered wave and `score` is the strength of the
 # evidence. Above about 5, ordinary track is a very poor explanation.
@@ -66,9 +67,10 @@ truth[["centre_m", "type", "shape", "length_m", "size_mm", "peak_mm", "reported"
 
 # %% [markdown]
 # Compare `size_mm`, how far the ground moved, with `peak_mm`, how much of that the record shows. The record
-# keeps only a part, and of a long, gentle dip it keeps next to nothing. What leaves less than about 1.5 mm
-# is lost in the ordinary roughness, whatever the method. This is a screening aid: it tells you where to
-# look first, and it is no safety assessment.
+# keeps only a part, and of a long, gentle dip or step it keeps next to nothing. What leaves less than about
+# 1.5 mm is usually lost in the ordinary roughness, whatever the method. (An S-wave, with one side up and one
+# down, is reported as a step.) This is a screening aid: it tells you where to look first, and it is no safety
+# assessment.
 #
 # ## Try it
 #
@@ -122,6 +124,7 @@ found.explore()
 # %% jupyter={"source_hidden": true, "outputs_hidden": true} tags=["hide-cell"]
 for name, key in (("score", found.table["score"]), ("size", found.table["amplitude_mm"].abs())):
     print(f"By {name}:", list(found.table.loc[key.nlargest(3).index, "centre_m"].round(-1)))
+print("Not quite. A short wave, or one on smooth track, is better evidence than another of its height.")
 
 # %% [markdown]
 # **2.** Run `identify` without the ledger. What happens to the number of events, and to their types?

@@ -83,9 +83,10 @@ chapter.figure(waveforms.stack(panels), "drift", "Double integration drifts")
 print(f"After {sensors.time_s[-1]:.0f} s the measured level is at {measured.level_mm[-1]:.0f} mm.")
 
 # %% [markdown]
-# The displacement meter alone is not enough: over long waves the body rides up and down with the track, and
-# $W$ sees little. But the sum has a worse fault. No accelerometer reads exactly zero at rest, and a bias $b$
-# integrates to $\tfrac12 b t^2$. In half a minute, a ten-thousandth of gravity buries the dip.
+# The displacement meter alone is not enough: the dip sets the body bouncing, so $W$ shows it misplaced and
+# mostly upside down, and over much longer waves the body follows the track and $W$ sees little. But the sum
+# has a worse fault. No accelerometer reads exactly zero at rest, and a bias $b$ integrates to
+# $\tfrac12 b t^2$. In half a minute, a ten-thousandth of gravity buries the dip.
 #
 # ## The cure, and its price
 #
@@ -123,8 +124,8 @@ for name, band in bands.items():
 # The paper gives no numbers here. It observes that the level grows with the waveband, and chooses 1.5-120 m
 # because deformations are tens of metres to over a hundred metres long. Our simulation agrees, and adds a
 # sharper reason: ordinary track grows a little from band to band, but the dip grows several times over. In
-# the 42 m channel, which maintenance relies on, it cannot be seen at all. The regular ripple that you do see
-# is the *camber* of 32 m bridge girders, which arch as their concrete creeps.
+# the 42 m channel, which maintenance relies on, it is no lower than any other trough. The regular ripple that
+# you do see is the *camber* of 32 m bridge girders, which arch as their concrete creeps.
 #
 # ## Where it fails
 #

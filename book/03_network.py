@@ -69,8 +69,9 @@ chapter.figure(figure, 9, "Ten km of Line 1 with its labelled windows")
 # ## The network
 #
 # Its working part is the *convolution*. A kernel of five weights slides along the input, and at each place
-# multiplies and adds. With $C$ input channels, output channel $i$ is the paper's Equation 2, followed by a
-# *ReLU*, which sets negative values to zero:
+# multiplies and adds. A layer has several outputs, or *channels*. With $*$ for the convolution, kernels $K$
+# and a constant *bias* $B$, layer $d$ turns its $C$ channels into the next layer's by the paper's Equation 2.
+# A *ReLU* then sets negative values to zero:
 #
 # $$Y_i^{d+1} = \max\Big(0,\; B_i^d + \sum_{j=1}^{C} K_{ij}^d * Y_j^d\Big)$$
 
@@ -81,6 +82,8 @@ chapter.figure(figure, 6, "One step of a convolution")
 # %% [markdown]
 # This kernel answers most strongly at the bottom of a dip. The network learns its own kernels. After each
 # convolution, *pooling* keeps the larger of each two neighbours, so that the next kernel sees twice as far.
+# At the end, two *dense* layers take weighted sums of everything. In training, *dropout* silences a fifth of
+# the first one's outputs at random, so that none is relied on alone.
 
 # %%
 layers = keras().layers
@@ -102,11 +105,12 @@ chapter.table(pd.DataFrame(rows, columns=["layer", "output", "weights"]), 1, "Th
 # %% [markdown]
 # ## Training
 #
-# `tb.build_cnn()` is this network with the paper's L2 penalty on its weights. As in the paper, the loss is
-# the squared error between output and label, and stochastic gradient descent lowers it at a rate of 0.001.
-# The rest is left open, so these choices are ours: level in mm, an L2 weight of $10^{-5}$, momentum 0.9,
-# batches of 16, and each window also shown reversed and upside down. We keep the epoch that does best on
-# the last tenth of the training stretch.
+# `tb.build_cnn()` is this network with the paper's *L2 penalty*, a charge on large weights. As in the paper,
+# the loss is the squared error between output and label, and stochastic gradient descent lowers it at a rate
+# of 0.001. The rest is left open, so these choices are ours: level in mm, an L2 weight of $10^{-5}$, momentum
+# 0.9 (each step keeps that share of the last), batches of 16, and each window also shown reversed and upside
+# down. An *epoch* is one pass through the windows, and we keep the one that does best on the last tenth of
+# the training stretch.
 
 # %%
 if retrain:
@@ -177,8 +181,8 @@ chapter.scores([timed | {"case": name, "ours": took, "reported": theirs} for (na
 # %% [markdown]
 # ## Where it fails
 #
-# Here are the mistakes on Line 1's test stretch that came nearest to being right, as in the paper's
-# Figure 10. Grey is the record, and black is what the network saw.
+# Here is one mistake of each kind from Line 1's test stretch, as in the paper's Figure 10. Grey is the
+# record, and black is what the network saw.
 
 # %%
 judged = test["Line 1"].labels.assign(output=outputs["Line 1"])
@@ -204,9 +208,10 @@ chapter.scores(
 )
 
 # %% [markdown]
-# As the paper found, the eye does no better. Now and then the rest of the track makes a wave of 2 mm, or
-# cancels one. That suggests a blunt question. Has the network learnt shapes, or only height? We can ask it
-# by setting it against a plain threshold on the window's highest wave, chosen on the training windows.
+# As the paper found, the eye does no better. Now and then ordinary track makes a wave of 2 mm, as in (a), or
+# the track around an event cancels its wave, as in (b). That suggests a blunt question. Has the network
+# learnt shapes, or only height? We can ask it by setting it against a plain threshold on the window's highest
+# wave, chosen on the training windows.
 
 # %%
 heights_mm = np.concatenate([abs(each.level_mm).max(axis=(1, 2)) for each in training.values()])

@@ -107,8 +107,8 @@ chapter.scores(
 
 # %% [markdown]
 # These counts describe a railway and not a method, so they need not agree: our line has more subgrade than a
-# Chinese trunk line, and fewer curves that show. What carries over is that transitions, a small share of any
-# line's length, hold far more than their share of the trouble.
+# Chinese trunk line, and fewer curves that show. The paper's counts show that transitions, a small share of
+# any line's length, hold far more than their share of the trouble, and we built that into the simulator.
 #
 # ### Frost heave
 #
@@ -141,7 +141,8 @@ chapter.figure(level_schematics.flow_chart(), 8, "The whole method")
 # network gives an output at every point. One deformation then sets off hundreds of windows. The paper stops
 # there; we merge the windows that overlap into one *event*, centred on its highest wave. To save time the
 # library steps 4 m at a time, and goes point by point only where the output comes close to 0.5. The events
-# are the same.
+# are the same. With this method, `score` is the network's highest output and `length_m` is the span of the
+# merged windows.
 
 # %%
 start_m = test.span_m[0]
@@ -161,7 +162,9 @@ found
 # ## Where it fails
 #
 # On balanced windows this network scored about 98 %. An engineer asks something else: of the deformations on
-# the line, how many did it report, and how many reports were for nothing? We count those of 1.5 mm and more.
+# the line, how many did it report, and how many reports were for nothing? We count those of 1.5 mm and more,
+# although the network was taught only from 2 mm. This stretch is a small sample, and
+# [chapter 12](12_whole_line.ipynb) takes a longer one.
 
 # %%
 truth = line.truth[line.truth["centre_m"].between(start_m + 150, level.position_m[-1] - 150)]

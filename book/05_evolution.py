@@ -65,13 +65,13 @@ chapter.figure(figure, 13, "Three deformations, followed through repeated inspec
 
 # %% [markdown]
 # Each line is one inspection of the same 600 m, after the low-pass of [chapter 02](02_filter.ipynb), with the
-# earliest at the top. In any single run the three shaded waves look much alike. Stacked, they tell three
-# stories. The pier sank once and has not moved since. The embankment sinks a little more each year until it
-# is repaired, and the runs after that are blue. The third site rises every winter, as water in the subgrade
-# freezes and swells, and settles back in the thaw.
+# earliest at the top. A single run shows a wave, but not its future. (Each panel has its own scale bar.)
+# Stacked, they tell three stories. The pier sank once and has not moved since. The embankment sinks a little
+# more each year until it is repaired, and the runs after that are blue. The third site rises every winter, as
+# water in the subgrade freezes and swells, and settles back in the thaw.
 #
-# Only the second needs a crew this year, and no single run could have said so. An inspection train passes
-# every week or two in any case, so this history costs nothing to collect.
+# Only the second needed a crew, and no single run could have said so. An inspection train passes every week
+# or two in any case, so this history costs nothing to collect.
 #
 # ## From a stack to a number
 #

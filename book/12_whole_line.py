@@ -73,9 +73,10 @@ chapter.figure(figure, "found_against_false_alarms", "Found against false alarms
 
 # %% [markdown]
 # Any method can find more by reporting more, so each is a curve, and the better one lies up and to the left.
-# We count a deformation if its own low-passed trace peaks at 1.5 mm or more. A report of nothing is a false
-# alarm, and so is a second report of the same thing. The blue curve has no neural network in it. It gets its
-# lead from three pieces of knowledge that the paper's method does not use.
+# The line has optical spikes and dropouts, and another instrument than the network was trained for. We count
+# a deformation if its own low-passed trace peaks at 1.5 mm or more. A report of nothing is a false alarm, and
+# so is a second report of the same thing. The blue curve has no neural network in it. It gets its lead from
+# three pieces of knowledge that the paper's method does not use.
 #
 # ## 1. Take the curves away
 #
@@ -89,12 +90,14 @@ chapter.figure(figure, "found_against_false_alarms", "Found against false alarms
 # %%
 demo = tb.simulate_line(30, seed=11, deformations=0)
 curve = demo.truth.nlargest(1, "length_m").iloc[0]
-hidden = tb.Deformation(curve["start_m"] + 40, length_m=70, size_mm=8)
+hidden = tb.Deformation(curve["start_m"] + 40, length_m=70, size_mm=12)
 found = tb.identify(replace(demo, deformations=[hidden]).level, demo.ledger)
 row = abs(found.table["centre_m"] - hidden.centre_m).idxmin()
 chapter.figure(found.plot_event(row).figure, "dip_found_in_curve", "A dip inside a vertical curve")
 
 # %% [markdown]
+# The dashed line is the fitted curve. What the black line has beyond it, in the shaded stretch, is the dip.
+#
 # ## 2. Whiten, then match
 #
 # Ordinary track has far more power in long waves than in short ones, so a millimetre at 50 m is much more
@@ -112,10 +115,8 @@ chapter.figure(found.plot_event(row).figure, "dip_found_in_curve", "A dip inside
 faint = tb.Deformation(2000, length_m=55, size_mm=5)
 survey = tb.simulate_line(4, seed=2, deformations=[faint], instrument=tb.Instrument(None)).level
 x, frequency = survey.position_m, np.fft.rfftfreq(len(survey.position_m), 0.25)
-band = signal.windows.tukey(2 * np.searchsorted(frequency, 1 / 34), 0.4)  # leaves out the girders' camber
-gain = np.r_[band[len(band) // 2 :], np.zeros(len(frequency) - len(band) // 2)] / np.sqrt(
-    ballastless_psd(frequency)
-)
+gain = np.interp(frequency, [1 / 46, 1 / 35], [1, 0])  # fades out before the camber of girders
+gain /= np.sqrt(ballastless_psd(frequency))
 
 
 def whiten(level_mm: np.ndarray) -> np.ndarray:
@@ -186,6 +187,9 @@ ax.legend()
 chapter.figure(figure, "least_size", "The least deformation that stands out from ordinary track")
 
 # %% [markdown]
+# A short dip shows at a few millimetres. A step of 100 m must be some 30 mm high, which is why the tour
+# missed its steps.
+#
 # ### Amplitude is not depth
 #
 # `amplitude_mm` is what the two filters leave of a deformation, and that depends on its length as much as on
@@ -267,3 +271,4 @@ chapter.figure(ax.figure, "blind_line", "A blind line")
 # %% jupyter={"source_hidden": true, "outputs_hidden": true} tags=["hide-cell"]
 print(blind.truth[["centre_m", "type", "shape", "length_m", "size_mm", "peak_mm"]].round(1), end="\n\n")
 print(tb.identify(blind.level, blind.ledger).table[["centre_m", "type", "shape", "score"]].round())
+print("\nThe curves are designed, and rightly not reported. Any miss is among the smallest peaks.")

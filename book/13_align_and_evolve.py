@@ -19,7 +19,7 @@
 # %% tags=["parameters"]
 seed = 13
 length_km = 15.0
-limit_mm = 8.0  # an example: limits differ between networks, so use your own
+limit_mm = 8.0  # an example of a limit on the low-passed amplitude; use your own
 
 # %%
 from dataclasses import replace
@@ -46,10 +46,11 @@ result = tb.evolve(runs, line.ledger, limit_mm=limit_mm)
 chapter.figure(result.plot().figure, "evolution_map", "A line through three years of inspections")
 
 # %% [markdown]
-# Read this map downwards. Each row is one run, red is a dip and blue a heave. A stripe of even colour is a
-# stable site, one that deepens is growing, a dashed one comes with the frost, and one that stops short has
-# been repaired. The stripes are straight only because the runs have been lined up. As recorded, their
-# odometers were up to 100 m out at the start, and drifted by up to 2 m in each kilometre.
+# Read this map downwards. Each row is one run, and the darker it is, the higher the wave. A stripe of even
+# colour is a stable site, one that darkens is growing, a dashed one comes with the frost, and one that
+# suddenly pales has been repaired, though it may then grow again. The stripes are straight only because the
+# runs have been lined up. As recorded, their odometers were up to 100 m out at the start, and drifted by up
+# to 2 m in each kilometre.
 #
 # ## Lining up two runs
 #
@@ -121,24 +122,28 @@ chapter.figure(ax.figure, "instrument_change", "A new instrument makes a stable 
 #
 # 1. If it rises and falls with the calendar, it is **seasonal**. This comes first, so that a thaw is never
 #    taken for a repair.
-# 2. A sudden fall of a quarter or more is a **repair**, and only the runs since then count.
-# 3. It is **growing** if its rate is three standard errors above zero. The errors come from how well the runs
-#    agree on ordinary track.
+# 2. A sudden shrinking by a quarter or more is a **repair**, and only the runs since then count.
+# 3. It is **growing** if its size grows at a rate of three standard errors or more. A dip that deepens has a
+#    negative rate. The errors come from how well the runs agree on ordinary track.
 # 4. It is **stable** if the rate is known to be small, and otherwise **undetermined**. Fewer than three runs,
 #    or less than half a year, always give that answer.
 #
-# Given your limit, `evolve` carries each growing line on to the day when it gets there.
+# Given your limit, `evolve` carries each growing line on to the day when it gets there. The limit is on the
+# low-passed amplitude, which is a third of the depth or less. It is not your standard's limit on the level:
+# take it from sites on your own line that have needed work.
 
 # %%
 shown = ["site", "centre_m", "type", "trend", "amplitude_mm", "rate_mm_per_year"]
 worst = result.table[shown].round({"centre_m": -1, "amplitude_mm": 1, "rate_mm_per_year": 1})
+worst["repaired"] = result.table["repaired_on"].dt.strftime("%Y-%m").fillna("")
 worst.assign(reaches_limit=result.table["reaches_limit_on"].dt.to_period("Y")).head(4)
 
 # %% [markdown]
 # ## The paper beside ours
 #
 # The paper overlays three chosen sites, and does not say how its runs were brought to one chainage, so it has
-# no figure to compare. We can do something that it could not, and check each verdict against the truth.
+# no figure to compare. We can do something that it could not, and check the verdicts against the truth. We
+# mark the true sites whose own trace reaches 2 mm; the map also holds fainter ones.
 
 # %%
 checked = compared(line, result)
@@ -161,7 +166,8 @@ worsening = {
 for count in (5, 9):
     early = tb.evolve(dict(list(worsening.items())[:count]), short.ledger, limit_mm=limit_mm)
     due = early.site(early.nearest(1000))["reaches_limit_on"]
-    print(f"With the runs up to {years[count - 1].year}, it reaches the limit in {due.year}.")
+    verdict = "the forecast is" if due > years[count - 1] else "we see that it really passed the limit in"
+    print(f"With the runs up to {years[count - 1].year}, {verdict} {due.year}.")
 
 # %% [markdown]
 # A forecast is a straight line and no more, so look at `plot_history` before you trust its date. Also:
@@ -220,3 +226,6 @@ except tb.InputError as error:
 for count in (2, 4, 6):
     few = tb.evolve({day: runs[day] for day in dates[:count]}, line.ledger)
     print(f"{count} runs: {few.summary()[1]}")
+print(
+    "Verdicts need half a year. A repair restarts a site's history, so its verdict is withdrawn for a time."
+)

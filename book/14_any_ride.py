@@ -95,10 +95,10 @@ result.unjudged.round(-1)
 #
 # ## The paper beside ours
 #
-# The paper has no figure for a ride like this, so we run its network, unchanged, along the whole of it. Our
-# other rival is the classical method. It *deconvolves* the acceleration, dividing by the car's response to
-# get the level. Then it fits the paper's cosines one at a time, until none stands clear of the roughness. It
-# is given a half-full car.
+# The paper has no figure for a ride like this, so we run our copy of its network, from
+# [chapter 09](09_speeds_and_half_waves.ipynb), along the whole of it. Our other rival is the classical
+# method. It *deconvolves* the acceleration, dividing by the car's response to get the level. Then it fits the
+# paper's cosines one at a time, until none stands clear of the roughness. It is given a half-full car.
 
 # %%
 grid_m = np.arange(2, length_m - 2, 2.0)
@@ -115,7 +115,7 @@ gru = load_network(network, chapter.data).predict(Records(("ride",), grid_m[None
 half_full = tb.Vehicle(passengers=150)
 cosines = classical.fit_cosines(classical.deconvolve(ride, half_full), half_full)
 rivals = {
-    "The paper's GRU": np.interp(x, grid_m, gru[0]),
+    "The GRU of chapter 09": np.interp(x, grid_m, gru[0]),
     "Deconvolution and cosines": sum((dip.settlement_mm(x) for dip in cosines), 0 * x),
 }
 near = slice(*np.searchsorted(x, [0.27 * length_m, 0.52 * length_m]))
@@ -159,9 +159,9 @@ chapter.figure(figure, "dips_and_roughness", "Dips stand clear only at wavelengt
 # %% [markdown]
 # Roughness goes up as much as down, and here it stops at 120 m. A dip only goes down, so it has an area, and
 # that shows at longer wavelengths, where the sensor's noise is its only rival. Let the roughness run on to
-# 300 m, and that window closes. A long trough of roughness and a shallow dip then give the *same*
-# acceleration, and **no method can tell them apart**. All that an honest one can do is to notice, and widen
-# its band. Here are the same dips on both tracks.
+# 300 m, and that window narrows. Deep dips survive, with less certain depths. But a long trough of roughness
+# and a shallow dip now give the *same* acceleration, and **no method can tell those apart**. All that an
+# honest one can do is to notice, and widen its band. Here are the same dips on both tracks.
 
 # %%
 harder = tb.estimate_settlement(long.ride, progress=False)
@@ -171,8 +171,8 @@ both.round({"r2": 2, "median_depth_error_mm": 0, "band_coverage": 1, "band_width
 )
 
 # %% [markdown]
-# Real track has no sharp end to its spectrum, so expect the second row rather than the first. Only a second
-# ride, months later, can show which troughs are growing. There are other limits:
+# Real track has no sharp end to its spectrum, so expect the second row, or worse. Only a second ride, months
+# later, can show which troughs are growing. There are other limits:
 #
 # - **Only differences show.** Ground that sinks evenly, or over several hundred metres, bends the track too
 #   gently to be felt.

@@ -119,21 +119,27 @@ chapter.figure(ax.figure, "predicted_level", "Level from acceleration, at a spee
 # The paper trains its GRU on 450 m of a real line and tests on the next 50 m, for an R² of 0.83. Its records
 # are not published, so we use the simulated stand-in of [chapter 10](10_field.ipynb), and the two figures are
 # not of the same track. As that chapter shows, no accelerometer feels the survey's broad hollows, so we keep
-# its waves up to 120 m. One stretch of 50 m is a small test, so we also score all the rest.
+# its waves up to 120 m, and then up to 50 m, as that chapter's second network had them. One stretch of 50 m
+# is a small test, so we also score all the rest.
 
 # %%
 field_ride, survey = field_stand_in()
-start_m, survey = survey.position_m[0], filters.waveband(survey, 120)
-table = tb.calibrate(field_ride, survey.between(start_m, start_m + 450)).predict(field_ride).table
-scores = {"The paper's GRU, its own next 50 m": 0.83}
-for name, reach_m in {"Ours, the next 50 m": 500, "Ours, the next 2 km": 2450}.items():
-    test = survey.between(start_m + 450, start_m + reach_m)
-    scores[name] = float(
-        r2(test.level_mm, np.interp(test.position_m, table["position_m"], table["level_mm"]))
-    )
-pd.Series(scores, name="r2").round(2).to_frame()
+start_m, scores = survey.position_m[0], {}
+for longest_m in (120, 50):
+    kept = filters.waveband(survey, longest_m)
+    table = tb.calibrate(field_ride, kept.between(start_m, start_m + 450)).predict(field_ride).table
+    tests = {"next 50 m": kept.between(start_m + 450, start_m + 500)}
+    tests["next 2 km"] = kept.between(start_m + 450, start_m + 2450)
+    scores[f"R², waves to {longest_m} m"] = {
+        name: float(r2(test.level_mm, np.interp(test.position_m, table["position_m"], table["level_mm"])))
+        for name, test in tests.items()
+    }
+pd.DataFrame(scores).T.round(2)
 
 # %% [markdown]
+# Set the right-hand column beside the paper's 0.83, and beside chapter 10's `all_together`. A fitted filter does
+# this job at least as well as the network, and takes a second or two to learn. The left-hand column is luck.
+#
 # ## The two papers joined
 #
 # Paper A needs an inspection train, which may pass twice a month. A service train passes every day. So we put
@@ -168,9 +174,9 @@ joined.round({"centre_m": -1, "amplitude_mm": 1, "amplitude_mm by ride": 1})
 # %% [markdown]
 # ## Where it fails
 #
-# `identify` reads waves longer than 40 m, and those are the hardest to feel. Halve the speed, and a long wave
-# gives a quarter of the acceleration, while the sensor's noise stays the same. Here is the same coach with
-# the same sensor, at two speeds.
+# `identify` reads waves longer than 40 m, and those lose most when the train slows. Halve the speed, and a
+# long wave gives a quarter of the acceleration, while the sensor's noise stays the same. Here is the same
+# coach with the same sensor, at two speeds.
 
 # %%
 first = line.level.between(0, 3000)
@@ -244,3 +250,4 @@ brief = tb.calibrate(ride, level.between(learn_m - 800, learn_m))
 table = brief.predict(ride).table.fillna(0)
 print(f"R² = {r2(z[new], np.interp(x[new], table['position_m'], table['level_mm'])):.2f}.")
 print(f"It answers only from {3.6 * brief.speeds_m_s[0]:.0f} to {3.6 * brief.speeds_m_s[1]:.0f} km/h.")
+print("So it is about as good on the new, fast track, but slow running is lost.")

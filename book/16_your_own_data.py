@@ -17,7 +17,7 @@
 # `data/samples` are simulated, and written in the layouts that real exports have.
 
 # %% tags=["parameters"]
-limit_mm = 7.0  # an example: limits differ between networks, so use your own
+limit_mm = 7.0  # an example of a limit on the low-passed amplitude; use your own
 
 # %%
 import numpy as np
@@ -87,13 +87,20 @@ ledger
 
 # %%
 ranked = found.table.sort_values("score", ascending=False)
-ranked[["centre_m", "type", "amplitude_mm", "name"]].round({"centre_m": -1, "amplitude_mm": 0})
+ranked = ranked.round({"centre_m": -1, "score": -1, "amplitude_mm": 0})
+ranked[["centre_m", "type", "score", "amplitude_mm", "name"]]
 
 # %% [markdown]
+# `score` is the strength of the evidence, and above about 5 it is strong. `amplitude_mm` is the height of the
+# filtered wave, which is much less than the depth on the ground ([chapter 12](12_whole_line.ipynb)).
+#
 # ## A folder of runs
 #
 # Put each run's date in its name, year first, as in `run_2024-03-15.csv`. The runs need not agree on the
-# chainage or come from one train: [chapter 13](13_align_and_evolve.ipynb) explains why.
+# chainage or come from one train: [chapter 13](13_align_and_evolve.ipynb) explains why. Given a limit,
+# `evolve` says when each growing site will reach it. The limit is on the low-passed amplitude, which is a
+# third of the depth or less. It is not your standard's limit on the level: take it from sites on your own
+# line that have needed work.
 
 # %%
 result = tb.evolve(tb.read_runs(samples / "runs"), ledger, limit_mm=limit_mm)
@@ -105,7 +112,8 @@ chapter.figure(result.plot_history(1).figure, "own_runs", "The worst site in the
 #
 # A ride needs the vertical acceleration of the car body, and any two of time, position and speed. This one
 # has clock times, km/h and g, with gravity left in. `tb.estimate_settlement(ride)` takes it from here, as in
-# [chapter 14](14_any_ride.ipynb).
+# [chapter 14](14_any_ride.ipynb). That assumes a metro B car: for another, pass its `Vehicle`, or calibrate
+# it as in [chapter 15](15_calibration.ipynb).
 
 # %%
 ride = tb.read_ride(samples / "ride.csv")

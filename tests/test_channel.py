@@ -32,7 +32,7 @@ def test_gaps_and_ends_are_listed_with_their_margins():
     level = survey(tb.Instrument())
     gap = (level.position_m > 4000) & (level.position_m < 4100)
     unjudged = prepare(tb.Level(level.position_m, np.where(gap, np.nan, level.level_mm))).unjudged
-    assert list(unjudged["reason"]) == ["end of the record", "gap", "end of the record"]
+    assert list(unjudged["reason"]) == ["end of the record", "gap in the record", "end of the record"]
     np.testing.assert_allclose(
         unjudged[["start_m", "end_m"]], [[0, 150], [3850, 4250], [9850, 10000]], atol=1
     )

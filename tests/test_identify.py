@@ -55,7 +55,7 @@ def test_the_real_trolley_survey(shared, method):
     assert len(centres_m) <= 56
     gaps = np.flatnonzero(np.diff(x) > 50)
     assert abs(centres_m - np.r_[x[0], x[gaps], x[gaps + 1], x[-1]][:, None]).min() >= 149
-    assert "unfiltered" in repr(found) and list(found.unjudged["reason"]).count("gap") == 4
+    assert "unfiltered" in repr(found) and list(found.unjudged["reason"]).count("gap in the record") == 4
 
 
 @pytest.mark.parametrize("method", METHODS)

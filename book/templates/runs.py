@@ -25,7 +25,7 @@ structures_file = None
 gradients_file = None
 level_reading = {}  # arguments of read_level, such as {"level": 6}
 ledger_reading = {}  # arguments of read_ledger
-limit_mm = None  # your own limit on the amplitude
+limit_mm = None  # your own limit on the low-passed amplitude
 min_score = None  # lower misses less; higher makes fewer false alarms
 waveband_m = None  # the longest wave in the records, if their spectra should not decide
 max_shift_m = 500.0  # how far an odometer may be out
@@ -58,7 +58,8 @@ result = tb.evolve(
     runs, ledger, limit_mm=limit_mm, min_score=min_score, waveband_m=waveband_m, max_shift_m=max_shift_m
 )
 page.say(
-    *result.summary(), *([] if limit_mm is None else [f"Your limit on the amplitude is {limit_mm:g} mm."])
+    *result.summary(),
+    *([] if limit_mm is None else [f"Your limit on the low-passed wave is {limit_mm:g} mm."]),
 )
 _ = result.plot()
 

@@ -10,6 +10,7 @@ from trackbed import filters
 from trackbed.errors import InputError
 from trackbed.filters import SPACING_M, runs
 from trackbed.records import Level
+from trackbed.unjudged import END, GAP, stretches
 
 MARGIN_M = 150.0  # how far an end or a gap can bend the filtered level
 SHORTEST_M = 600.0  # two margins, and room between them for a deformation
@@ -30,12 +31,10 @@ class Channel:
     @property
     def unjudged(self) -> pd.DataFrame:
         """The stretches that could not be judged: `start_m`, `end_m` and `reason`."""
-        x, missing = self.level.position_m, np.isnan(self.level.level_mm)
-        rows = [
-            (x[run.start], x[run.stop - 1], "gap" if missing[run].any() else "end of the record")
-            for run in runs(~self.judged)
-        ]
-        return pd.DataFrame(rows, columns=["start_m", "end_m", "reason"]).round(2)
+        reasons = np.zeros(len(self.judged), dtype=np.int8)
+        for run in runs(~self.judged):
+            reasons[run] = GAP if np.isnan(self.level.level_mm[run]).any() else END
+        return stretches(self.level.position_m, reasons).round(2)
 
 
 def prepare(level: Level, waveband_m: Waveband = None, despike: bool = True) -> Channel:
@@ -46,8 +45,8 @@ def prepare(level: Level, waveband_m: Waveband = None, despike: bool = True) -> 
             "Check that the positions are metres."
         )
     level = filters.resample(level)
-    stretches = runs(np.isfinite(level.level_mm))
-    longest_m = max((run.stop - run.start for run in stretches), default=0) * SPACING_M
+    measured = runs(np.isfinite(level.level_mm))
+    longest_m = max((run.stop - run.start for run in measured), default=0) * SPACING_M
     if longest_m < SHORTEST_M:
         raise InputError(
             f"The record is too short to judge: its longest stretch without a gap is {longest_m:.4g} m, and "
@@ -61,7 +60,7 @@ def prepare(level: Level, waveband_m: Waveband = None, despike: bool = True) -> 
         clean = replace(clean, level_mm=clean.level_mm - np.nanmedian(clean.level_mm[::16]))
 
     judged, margin = np.zeros(len(level.position_m), dtype=bool), round(MARGIN_M / SPACING_M)
-    for run in stretches:
+    for run in measured:
         judged[run.start + margin : max(run.stop - margin, 0)] = True
     low_passed = filters.low_pass(clean)
     typical_mm = np.median(abs(low_passed.level_mm[judged][::16]))
@@ -107,7 +106,7 @@ def _limit_m(level: Level, waveband_m: Waveband) -> float:
 
 
 def _sample(level: Level) -> Level:
-    """At most 200 km of the longest stretches: enough to tell a waveband."""
+    """At most 200 km around the longest stretch: enough to tell a waveband."""
     longest = max(runs(np.isfinite(level.level_mm)), key=lambda run: run.stop - run.start)
     middle_m = level.position_m[(longest.start + longest.stop) // 2]
     return level.between(middle_m - 100_000, middle_m + 100_000)

@@ -42,7 +42,9 @@ def _parser() -> argparse.ArgumentParser:
 
     figures = command(_figures)
     figures.add_argument("dir", nargs="?", default=".", type=Path, metavar="DIR")
-    figures.add_argument("--only", nargs="+", action="extend", default=[], metavar="NN", help="run only these chapters")
+    figures.add_argument(
+        "--only", nargs="+", action="extend", default=[], metavar="NN", help="run only these chapters"
+    )
     figures.add_argument(
         "-p", nargs=2, action="append", default=[], metavar=("NAME", "VALUE"),
         help="set a parameter; the results then go to DIR/runs",
@@ -64,7 +66,9 @@ def _parser() -> argparse.ArgumentParser:
         each.add_argument("file", nargs="?", metavar=name, help="a simulated sample if left out")
         each.add_argument("--out", type=Path, required=True, metavar="DIR")
         each.add_argument("--pictures", type=int, metavar="N", help="the most sites to draw (200)")
-    runs.add_argument("--limit-mm", type=float, metavar="MM", help="your own limit on the amplitude")
+    runs.add_argument(
+        "--limit-mm", type=float, metavar="MM", help="your own limit on the low-passed amplitude"
+    )
     runs.add_argument("--pattern", help="read only the files like this, such as 'up_*'")
     runs.add_argument("--max-shift-m", type=float, metavar="M", help="how far an odometer may be out (500)")
     _scan_options(inspection)
@@ -105,6 +109,7 @@ def _identify(arguments: argparse.Namespace) -> None:
     """Find the deformations in one inspection run."""
     import trackbed as tb
     from trackbed.io.output import staged, write_csv
+    from trackbed.plots import style
 
     with staged(arguments.out, [arguments.file, arguments.structures, arguments.gradients]) as folder:
         ledger = reading.ledger(arguments)
@@ -114,7 +119,7 @@ def _identify(arguments: argparse.Namespace) -> None:
         )
         write_csv(found.table, folder / "deformations.csv")
         write_csv(found.unjudged, folder / "unjudged.csv")
-        found.plot().figure.savefig(folder / "deformations.png", dpi=150)
+        style.save(found, folder / "deformations.png")
     print(found)
 
 
@@ -153,8 +158,7 @@ def _settlement(arguments: argparse.Namespace) -> None:
             ("unjudged", result.unjudged),
         ):
             write_csv(table.round(2), scratch / f"{name}.csv")
-        style.use()
-        result.plot().figure.savefig(scratch / "settlement.png", dpi=150)
+        style.save(result, scratch / "settlement.png")
     print(ride, result, f"Wrote {arguments.out}", sep="\n")
 
 

@@ -13,7 +13,7 @@ SPACING_M = 0.25  # what inspection trains record, and what the paper's network 
 BRIDGED_M = 10.0  # a straight line across so short a gap adds nothing to waves of 40 m and more
 BRIDGED_JUMP_MM = 4.0  # more than this across a gap is a new datum, not track
 PAD_M = 600.0  # the filters have rung out by then
-SPIKE_MM, SPIKE_M = 4.0, 5.0  # a rail cannot bend so far in so short a length
+SPIKE_MM, SPIKE_M = 7.0, 5.0  # a rail cannot bend so far in so short a length
 
 
 def runs(mask: NDArray[np.bool_]) -> list[slice]:
@@ -34,7 +34,7 @@ def resample(level: Level, spacing_m: float = SPACING_M) -> Level:
     values = np.interp(grid, x, y, left=np.nan, right=np.nan)
     step = np.diff(x)
     for i in np.flatnonzero(step > max(1.5 * usual_m, 1.5)):
-        before = max(i - 40, 0)
+        before = max(int(i) - 40, 0)
         slope = (y[i] - y[before]) / (x[i] - x[before]) if i else 0.0
         if step[i] > BRIDGED_M or abs(y[i + 1] - y[i] - slope * step[i]) > BRIDGED_JUMP_MM:
             values[np.searchsorted(grid, x[i], "right") : np.searchsorted(grid, x[i + 1])] = np.nan

@@ -10,10 +10,11 @@ from trackbed.channel import Channel, Waveband, prepare
 from trackbed.errors import InputError
 from trackbed.filters import SPACING_M
 from trackbed.matching.structures import match, vertical_curves
-from trackbed.records import Floats, Ledger, Level
+from trackbed.records import Floats, Ledger, Level, chainage
 from trackbed.results import Result
 from trackbed.scanning import matched, paper, threshold
 from trackbed.simulator.validation import require
+from trackbed.unjudged import describe
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -56,16 +57,11 @@ class Deformations(Result):
     def summary(self) -> list[str]:
         x, counts = self.channel.level.position_m, self.table["type"].value_counts()
         kinds = ", ".join(f"{count} {name.replace('_', ' ')}" for name, count in counts.items())
-        unjudged = self.unjudged
-        spans = ", ".join(
-            f"{each.start_m / 1000:.3f}-{each.end_m / 1000:.3f}" for each in unjudged[:8].itertuples()
-        )
+        span = f"{chainage(x[0])} to {chainage(x[-1])}"
         lines = [
-            f"Events from km {x[0] / 1000:.3f} to {x[-1] / 1000:.3f}, by the {self.method} method: {len(self.table)}"
-            + (f" ({kinds})." if kinds else "."),
-            f"Not judged, for a gap or an end: km {spans}"
-            + (f" and {len(unjudged) - 8} more." if len(unjudged) > 8 else "."),
+            f"Events, {span}, by the {self.method} method: {len(self.table)}{f' ({kinds})' * bool(kinds)}."
         ]
+        lines += describe(self.unjudged)
         if self.channel.level.history:
             lines.append(f"The level: {'; '.join(step.rstrip('.') for step in self.channel.level.history)}.")
         if self.ledger is None or self.ledger.gradients is None:

@@ -8,7 +8,7 @@ from trackbed.records import Floats
 
 
 def _ratio(above: ArrayLike, below: Floats) -> Floats:
-    return above / np.where(below == 0, np.nan, below)
+    return np.asarray(above, dtype=float) / np.where(below == 0, np.nan, below)
 
 
 def nrmse(true: ArrayLike, estimate: ArrayLike) -> Floats:

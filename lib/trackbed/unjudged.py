@@ -1,4 +1,4 @@
-"""The stretches of a ride that get no answer, and why."""
+"""The stretches of a record that get no answer, and why."""
 
 import numpy as np
 import pandas as pd
@@ -6,9 +6,9 @@ import pandas as pd
 from trackbed import filters
 from trackbed.records import Floats, chainage
 
-REASONS = ["", "too slow", "too fast", "gap in the record", "vertical curve"]
-JUDGED, TOO_SLOW, TOO_FAST, GAP, CURVE = range(len(REASONS))
-NAMED = 5
+REASONS = ["", "too slow", "too fast", "gap in the record", "vertical curve", "end of the record"]
+JUDGED, TOO_SLOW, TOO_FAST, GAP, CURVE, END = range(len(REASONS))
+NAMED = 8
 
 
 def stretches(position_m: Floats, reasons: np.ndarray) -> pd.DataFrame:
@@ -23,8 +23,10 @@ def stretches(position_m: Floats, reasons: np.ndarray) -> pd.DataFrame:
 def describe(table: pd.DataFrame) -> list[str]:
     """A sentence for each reason."""
     return [
-        f"Not judged ({reason}): {(rows['end_m'] - rows['start_m']).sum():,.0f} m, from "
-        + ", ".join(map(chainage, rows["start_m"][:NAMED]))
+        f"Not judged ({reason}): {(rows['end_m'] - rows['start_m']).sum():,.0f} m, at "
+        + ", ".join(
+            f"{chainage(each.start_m)} to {chainage(each.end_m)}" for each in rows[:NAMED].itertuples()
+        )
         + (f" and {len(rows) - NAMED} more." if len(rows) > NAMED else ".")
         for reason, rows in table.groupby("reason")
     ]

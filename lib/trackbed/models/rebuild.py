@@ -8,11 +8,12 @@ from joblib import Parallel, delayed, parallel_config
 from trackbed.models import cnn, gru_recipes
 from trackbed.notebooks.home import BOOK_ROOT
 from trackbed.progress import bar
+from trackbed.simulator import samples
 
 
 def rebuild(root: Path) -> None:
     """Train all models, and write their weights to the package and to `root/data`."""
-    jobs = [job for module in (cnn, gru_recipes) for job in module.jobs(root)]
+    jobs = [job for module in (cnn, gru_recipes, samples) for job in module.jobs(root)]
     with parallel_config("loky", inner_max_num_threads=1):
         done = Parallel(2, batch_size=1, return_as="generator_unordered")(delayed(job)() for job in jobs)
         list(bar(done, "Models", len(jobs)))

@@ -2,11 +2,13 @@
 
 import json
 import os
+from html import escape
 from pathlib import Path
 from typing import Any
 
 import matplotlib.pyplot as plt
 import pandas as pd
+from IPython.display import display
 from matplotlib.figure import Figure
 
 from trackbed.notebooks import parameters
@@ -34,12 +36,14 @@ class Chapter:
         if path := self._hand_in(f"{name}.png", caption, isinstance(item, int)):
             figure.savefig(path, dpi=120, metadata={"Software": None})
         plt.show()
+        self._caption("Figure", item, caption)
 
     def table(self, table: pd.DataFrame, item: str | int, caption: str) -> pd.DataFrame:
         """Hand in a table, already rounded, and return it for display. `item` is as for `figure`."""
         name = f"table_{item}" if isinstance(item, int) else item
         if path := self._hand_in(f"{name}.csv", caption, isinstance(item, int)):
             table.to_csv(path, index=any(table.index.names), lineterminator="\n")
+        self._caption("Table", item, caption)
         return table
 
     def scores(self, rows: list[dict[str, Any]]) -> pd.DataFrame:
@@ -53,6 +57,10 @@ class Chapter:
             self._record("scorecard", {name: row[name] for name in SCORE_COLUMNS})
         table = pd.DataFrame(rows, dtype=object).set_index(["case", "quantity"])
         return table[["reported", "ours", "note"] if table["note"].any() else ["reported", "ours"]]
+
+    def _caption(self, kind: str, item: str | int, caption: str) -> None:
+        text = f"{kind} {item}, after Paper {self.paper}. " * isinstance(item, int) + f"{caption}."
+        display({"text/html": f"<p><em>{escape(text)}</em></p>", "text/plain": text}, raw=True)
 
     def _hand_in(self, name: str, caption: str, of_paper: bool) -> Path | None:
         if self._outbox is None:

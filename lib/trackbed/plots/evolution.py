@@ -6,6 +6,7 @@ import matplotlib.dates as mdates
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from scipy import ndimage
 
 from trackbed.plots import style
 from trackbed.records import chainage
@@ -103,19 +104,21 @@ def draw_map(result: "Evolution", ax: Axes | None) -> Axes:
     """Position across and date down. Each cell shows the largest wave in it, so that no site is averaged away."""
     ax, x, days = style.axes(ax, 3.8), result.position_m, mdates.date2num(result.dates)
     starts = np.arange(0, len(x), 1 + len(x) // MAP_COLUMNS)
-    high, low = (each.reduceat(result.traces_mm, starts, axis=1) for each in (np.fmax, np.fmin))
+    # One stripe for a site, not one for each of its lobes.
+    height_mm = ndimage.maximum_filter1d(np.nan_to_num(abs(result.traces_mm)), round(60 / (x[1] - x[0])))
+    height_mm = np.fmax.reduceat(height_mm + 0 * result.traces_mm, starts, axis=1)
     half = np.median(np.diff(days)) / 2 if len(days) > 1 else 15
     edges = np.r_[days[0] - half, (days[1:] + days[:-1]) / 2, days[-1] + half]
     most_mm = max(2.0, 0.8 * np.nanmax(abs(result.traces_mm), initial=0))
     mesh = ax.pcolormesh(
         np.r_[x[starts], x[-1]],
         edges,
-        np.where(high > -low, high, low),
-        cmap="RdBu",
-        vmin=-most_mm,
+        height_mm,
+        cmap="YlOrBr",
+        vmin=0,
         vmax=most_mm,
     )
-    ax.figure.colorbar(mesh, ax=ax, label="Low-passed level (mm)", pad=0.01, extend="both")
+    ax.figure.colorbar(mesh, ax=ax, label="Height of the low-passed wave (mm)", pad=0.01, extend="max")
     for trend, (colour, marker) in TREND_LOOKS.items():
         if len(at_m := result.table["centre_m"][result.table["trend"] == trend]):
             above = ax.get_xaxis_transform()

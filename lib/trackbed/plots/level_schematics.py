@@ -45,8 +45,8 @@ def substructures() -> Any:
     for (kind, at), label in zip(sites.items(), labels, strict=True):
         box(ax, (at - 2 * (kind == "subgrade"), 27.3), label, TYPE_COLOURS[kind])
         arrow(ax, (at, 24.5), (at, np.interp(at, x, rail) + 0.5))
-    for at, name in ((11, "subgrade"), (49.5, "bridge"), (85, "tunnel")):
-        ax.text(at, 11.3, name, ha="center")
+    for middle, name in ((11, "subgrade"), (49.5, "bridge"), (85, "tunnel")):
+        ax.text(middle, 11.3, name, ha="center")
     return ax.figure
 
 
@@ -99,7 +99,7 @@ def network(model: Any) -> Any:
 def convolution(values: list[int], kernel: list[int], at: int = 5) -> Any:
     """Figure 6: one output of a "same" convolution, worked out."""
     ax, half = canvas(100, 28), len(kernel) // 2
-    rows = [
+    rows: list[tuple[str, int, int, list[int], str]] = [
         ("input", 23, -half, [0] * half + values + [0] * half, style.BLUE),
         ("kernel", 14, at - half, kernel, style.VERMILION),
         ("output", 4, 0, list(np.correlate(values, kernel, "same")), style.GREEN),

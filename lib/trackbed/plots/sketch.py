@@ -30,5 +30,5 @@ def arrow(ax: Axes, start: Point, end: Point, text: str = "", heads: str = "-|>"
     )
     upright = abs(end[1] - start[1]) > abs(end[0] - start[0])
     middle = (start[0] + end[0]) / 2, (start[1] + end[1]) / 2
-    offset, side = ((4, 0), {"va": "center"}) if upright else ((0, 4), {"ha": "center"})
-    ax.annotate(text, middle, offset, textcoords="offset points", **side)
+    offset, across, up = ((4, 0), "left", "center") if upright else ((0, 4), "center", "baseline")
+    ax.annotate(text, middle, offset, textcoords="offset points", ha=across, va=up)

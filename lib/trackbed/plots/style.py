@@ -1,9 +1,14 @@
 """One look for every figure. The colours are Okabe and Ito's, which the colour-blind can tell apart."""
 
+from pathlib import Path
+
 import matplotlib.pyplot as plt
 from cycler import cycler
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+from trackbed.results import Result
 
 BLUE, VERMILION, GREEN, PURPLE = "#0072B2", "#D55E00", "#009E73", "#CC79A7"
 ORANGE, SKY, GREY, INK = "#E69F00", "#56B4E9", "#999999", "#222222"
@@ -41,6 +46,15 @@ def use() -> None:
             "lines.linewidth": 1.3,
         }
     )
+
+
+def save(result: Result, path: Path) -> None:
+    """Write a result's picture, in the book's look. This needs no screen."""
+    with plt.rc_context():
+        use()
+        figure = Figure(figsize=(WIDTH_IN, 3.8))
+        result.plot(figure.subplots())
+        figure.savefig(path, dpi=150)
 
 
 def axes(ax: Axes | None, height_in: float = 3.2) -> Axes:

@@ -54,9 +54,11 @@ class Background:
         return through(level_mm, self.whitening)
 
 
-def correlate(values: Floats, templates: Floats) -> NDArray[np.float32]:
+def correlate(values: Floats, templates: Floats) -> NDArray[np.floating]:
     """The dot product of the record with each template of `SIZE` samples, centred on each sample in turn."""
-    products = signal.oaconvolve(np.float32(values)[None], np.float32(templates)[:, ::-1], axes=1)
+    products = signal.oaconvolve(
+        values.astype(np.float32)[None], templates[:, ::-1].astype(np.float32), axes=1
+    )
     return products[:, SIZE // 2 - 1 :][:, : len(values)]
 
 
@@ -73,7 +75,7 @@ def around(values: Floats, centres: NDArray[np.intp]) -> Floats:
 def spread_out(pieces: Floats, centres: NDArray[np.intp], count: int) -> Floats:
     """The reverse of `around`: add pieces into a record of `count` samples."""
     where = (centres[:, None] + np.arange(SIZE)).ravel()
-    return np.bincount(where, pieces.ravel(), count + SIZE)[SIZE // 2 :][:count]
+    return np.bincount(where, pieces.ravel(), count + SIZE)[SIZE // 2 :][:count].astype(float, copy=False)
 
 
 def seen(profile_mm: Floats, gain: Floats) -> Floats:

@@ -14,7 +14,7 @@ from trackbed.progress import bar
 from trackbed.records import Floats, Ledger
 from trackbed.scanning import background as ordinary
 from trackbed.scanning.background import STEP, STEP_M, correlate, spread_out
-from trackbed.scanning.bank import Bank, describe
+from trackbed.scanning.bank import COARSE, FINE, SHIFTS, Bank
 from trackbed.scanning.curves import fit_curves
 
 DEFAULT_SCORE = 0.0  # even odds
@@ -22,7 +22,7 @@ PER_KM = 1.0  # how often we expect a deformation before we look
 AT_TRANSITIONS = 4.0  # times as often
 APART = round(140 / STEP_M)  # nearer than this, two deformations are one report
 STRIDE = 2
-NEAR = np.arange(-12, 13, STRIDE)  # the centres tried around each peak
+NEAR = SHIFTS[::STRIDE]
 MISFIT = 0.15  # the share of a deformation that no mix of the bank's shapes explains
 CURVE_MISFIT = 0.03  # the same for the fitted trace of a curve
 ROUNDS = 3
@@ -30,13 +30,11 @@ ROUNDS = 3
 
 @dataclass(frozen=True, eq=False)
 class Scan:
-    """The events, and the workings at every `STEP_M` along the channel."""
+    """The events, and the fitted trace of the vertical curves at every `STEP_M` along the channel."""
 
     events: pd.DataFrame
     position_m: Floats
-    curves_mm: Floats  # the fitted trace of the vertical curves, low-passed
-    white: Floats  # the record without them, whitened, in deviations of the ordinary track around
-    background: ordinary.Background
+    curves_mm: Floats  # low-passed
 
 
 def scan(channel: Channel, ledger: Ledger | None, limit: float = DEFAULT_SCORE) -> Scan:
@@ -61,17 +59,21 @@ def scan(channel: Channel, ledger: Ledger | None, limit: float = DEFAULT_SCORE) 
         white = background.whiten(level_mm - curves_mm)
         curve_energy = APART * ndimage.uniform_filter1d(background.whiten(curves_mm) ** 2, APART)
         doubt = CURVE_MISFIT**2 * curve_energy.clip(min=0)
-        bank = Bank(gain, background.whitening)
-        events, events_mm = _pursue(bank, white, spread, doubt, clear, prior, pass_limit)
-        busy = np.bincount(events["at"].round().astype(int), minlength=len(x)) > 0
-        away = known & ~ndimage.maximum_filter1d(busy, 2 * APART)
+        bank = Bank(COARSE, gain, background.whitening)
+        scores, events_mm = _pursue(bank, white, spread, doubt, clear, prior, pass_limit)
+        away = known & ~ndimage.maximum_filter1d(np.isfinite(scores), 2 * APART)
         clear = away if away.sum() > known.sum() / 5 else known
 
-    events = events[events["score"] > limit].sort_values("at", ignore_index=True)
-    centre_m, half_m = x[0] + np.round(STEP_M * events.pop("at"), 1), events["length_m"] / 2
-    events = events.assign(start_m=centre_m - half_m, end_m=centre_m + half_m, centre_m=centre_m)
+    at = np.flatnonzero(scores > limit)
+    pieces = ordinary.around(white, at)
+    allowed = judged[np.clip(at[:, None] + SHIFTS, 0, len(x) - 1)]
+    events = Bank(FINE, gain, background.whitening).describe(pieces, spread[at], allowed)
+    centre_m, half_m = x[at] + np.round(STEP_M * events.pop("shift"), 1), events["length_m"] / 2
+    events = events.assign(
+        start_m=centre_m - half_m, end_m=centre_m + half_m, centre_m=centre_m, score=scores[at]
+    )
     curves_mm = ordinary.through(curves_mm, low_pass_gain(ordinary.FREQUENCY))
-    return Scan(events, x, curves_mm, white / spread, background)
+    return Scan(events, x, curves_mm)
 
 
 def _pursue(
@@ -82,8 +84,11 @@ def _pursue(
     clear: NDArray[np.bool_],
     prior: Floats,
     limit: float,
-) -> tuple[pd.DataFrame, Floats]:
-    """Take the clearest events, subtract them with their side lobes, and look again. Also gives their trace."""
+) -> tuple[Floats, Floats]:
+    """Take the clearest events, subtract them with their side lobes, and look again.
+
+    Gives the score at each event's sample (NaN elsewhere), and the events' trace.
+    """
     count = len(white)
     matches = correlate(white, bank.templates)
     # No spectrum fits exactly, so measure how well each shape matches this record's ordinary track,
@@ -93,15 +98,14 @@ def _pursue(
     scale = np.maximum(scale, max(0.8 * np.median(scale), 0.7)) * (1 + 25 / (clear.sum() + 200))
     crossed = np.array([correlate(each, bank.templates) for each in bank.templates])
 
-    found = [pd.DataFrame(columns=["shape", "length_m", "at", "score"], dtype=float).astype({"shape": str})]
+    found = np.full(count, np.nan)
     events_mm, prior, variance = np.zeros(count), prior.copy(), spread**2 + doubt
     for turn in range(ROUNDS):
         best = abs(matches / scale.astype(np.float32)).max(axis=0)
         strength = np.where(np.isfinite(prior), best / np.sqrt(variance), 0)
         peak = (strength > 2.5) & (strength == ndimage.maximum_filter1d(strength, 2 * APART + 1))
-        if (
-            turn < ROUNDS - 1
-        ):  # a weak event near a strong one waits until the strong one's side lobes have gone
+        # A weak event near a strong one waits until the strong one's side lobes have gone.
+        if turn < ROUNDS - 1:
             peak &= strength > ndimage.maximum_filter1d(strength, 6 * APART + 1) / 2
         if not peak.any():
             break
@@ -111,16 +115,12 @@ def _pursue(
         score = special.logsumexp(bank.log_odds(matches[:, centres], deviation) + prior[centres], (0, 1, 3))
         if not (take := score > limit).any():
             break
-        # Neighbouring shapes differ by less than their scales' errors, so they are compared on one scale.
-        odds = bank.log_odds(matches[:, centres[take]], np.median(deviation[:, take], axis=0))
-        table = describe(odds + prior[centres[take]], centres[take])
-        found.append(table.assign(score=score[take]))
-
-        at = table["at"].round().to_numpy(int)
+        at = np.flatnonzero(peak)[take]
+        found[at] = score[take]
         amounts = matches[:, at].T @ bank.unmix
         events_mm += spread_out(amounts @ bank.traces, at, count)
         variance += spread_out((MISFIT * best[at, None] * bank.envelope) ** 2, at, count)
         for shape, row in enumerate(matches):
             row -= spread_out(amounts @ crossed[:, shape], at, count)
         prior[np.clip(at[:, None] + np.arange(-APART, APART + 1), 0, count - 1)] = -np.inf
-    return pd.concat(found, ignore_index=True), events_mm
+    return found, events_mm

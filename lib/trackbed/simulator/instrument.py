@@ -1,7 +1,6 @@
 """What an inspection system does to the track's profile on the way to the file."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 from scipy import special
@@ -21,7 +20,7 @@ class Instrument:
     """
 
     longest_m: float | None = 120.0
-    kind: Literal["recursive", "fir"] = "recursive"
+    kind: str = "recursive"
     order: float = 4
     noise_mm: float = 0.08
     spikes_per_100km: float = 0.0

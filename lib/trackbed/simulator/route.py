@@ -32,7 +32,7 @@ def draw_ledger(start_m: float, end_m: float, rng: np.random.Generator) -> Ledge
         at_m += length_m + rng.uniform(300, 2500)
     slopes, at_m, gradient = [], start_m, 2.0
     while at_m < end_m:
-        next_m = round(at_m + rng.uniform(1500, 6500))
+        next_m = float(round(at_m + rng.uniform(1500, 6500)))
         next_m = end_m if next_m > end_m - 700 else next_m
         slopes.append((at_m, next_m, round(gradient, 1), rng.choice([15e3, 20e3, 25e3, 25e3, 30e3])))
         turn = rng.uniform(1.5, 14) * rng.choice([-1, 1])
