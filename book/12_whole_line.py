@@ -131,10 +131,11 @@ for name, values in (("low-passed level", -low_mm), ("matched filter", z)):
 
 # %% [markdown]
 # The library goes further in three ways. It fits $S$ to the record in hand. It lets the roughness vary along
-# the line, judging it from waves of 2 to 7 m, which no deformation disturbs. And as it knows neither shape nor
-# size, it tries dips, heaves, steps and S-waves of seven lengths, and adds up their likelihoods. The result is
-# the `score`: the natural logarithm of the odds that a place is a deformation and not ordinary track. Before
-# looking, it expects one in each km, and four times that at transitions.
+# the line, judging it from waves of 2 to 7 m, which no deformation disturbs. And as it knows neither shape
+# nor size, it tries dips, heaves, steps and S-waves of seven lengths, and adds up their likelihoods. The
+# result is the `score`: the natural logarithm of the odds that a place is a deformation and not ordinary
+# track. Before looking, it expects about one in each km, four times that at transitions, and more on a line
+# where many small ones stand clear.
 #
 # ## 3. Subtract each find
 #

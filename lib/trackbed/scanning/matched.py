@@ -20,6 +20,7 @@ from trackbed.scanning.curves import fit_curves
 DEFAULT_SCORE = 0.0  # even odds
 PER_KM = 1.0  # how often we expect a deformation before we look
 AT_TRANSITIONS = 4.0  # times as often
+SMALL_MM, SMALL_PER_KM = 2.5, 0.14
 APART = round(140 / STEP_M)  # nearer than this, two deformations are one report
 STRIDE = 2
 NEAR = SHIFTS[::STRIDE]
@@ -50,7 +51,7 @@ def scan(channel: Channel, ledger: Ledger | None, limit: float = DEFAULT_SCORE) 
     )
 
     events_mm = curves_mm = np.zeros_like(level_mm)
-    clear = known
+    clear, plenty = known, 1.0
     # Deformations and curves spoil the first picture of ordinary track, so draw it again without them.
     for pass_limit in bar((-1.0, 2.0, min(limit, DEFAULT_SCORE)), "Passes"):
         background = ordinary.fit_background((level_mm - events_mm - curves_mm) / roughness, judged)
@@ -60,7 +61,8 @@ def scan(channel: Channel, ledger: Ledger | None, limit: float = DEFAULT_SCORE) 
         curve_energy = APART * ndimage.uniform_filter1d(background.whiten(curves_mm) ** 2, APART)
         doubt = CURVE_MISFIT**2 * curve_energy.clip(min=0)
         bank = Bank(COARSE, gain, background.whitening)
-        scores, events_mm = _pursue(bank, white, spread, doubt, clear, prior, pass_limit)
+        scores, events_mm = _pursue(bank, white, spread, doubt, clear, prior + np.log(plenty), pass_limit)
+        plenty = _plenty(scores, events_mm, judged.sum() * STEP_M / 1000)
         away = known & ~ndimage.maximum_filter1d(np.isfinite(scores), 2 * APART)
         clear = away if away.sum() > known.sum() / 5 else known
 
@@ -74,6 +76,18 @@ def scan(channel: Channel, ledger: Ledger | None, limit: float = DEFAULT_SCORE) 
     )
     curves_mm = ordinary.through(curves_mm, low_pass_gain(ordinary.FREQUENCY))
     return Scan(events, x, curves_mm)
+
+
+def _plenty(scores: Floats, events_mm: Floats, length_km: float) -> float:
+    """How many times commoner than usual small deformations are on this line. A short record stays near 1.
+
+    Where many stand clear, a doubtful one is likelier to be real too.
+    """
+    height_mm = ndimage.maximum_filter1d(
+        abs(ordinary.through(events_mm, low_pass_gain(ordinary.FREQUENCY))), 25
+    )
+    small = np.sum((scores > 2) & (height_mm < SMALL_MM))
+    return float(np.clip((small + 3) / (SMALL_PER_KM * length_km + 3), 0.7, 2.3))
 
 
 def _pursue(
