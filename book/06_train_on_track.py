@@ -14,7 +14,8 @@
 # **What does a passenger train feel when the ground under it has sunk?**
 #
 # This chapter builds the model of Paper B, section 2.1 and Figure 1. Everything in it is simulated. The paper
-# has no table of parameters, so ours are assumed: typical values for a metro B car on slab track.
+# refers to Jiang and others (2020) for its parameters and lists none, so ours are assumed: typical values for
+# a metro B car on slab track.
 
 # %% tags=["parameters"]
 speed_m_s = 20.0  # the paper runs at 20, 25 and 32 m/s
@@ -91,8 +92,8 @@ chapter.figure(figure, 1, "The train-track model, a cosine dip, and the steps fr
 #
 # ## What the wheels run over
 #
-# The profile is roughness less settlement. The settlement is the cosine of panel (b), the paper's Equation 2,
-# which starts at $x_0$:
+# The profile is the roughness minus the settlement, $r = r_1 - h$. The settlement is the cosine of panel (b),
+# the paper's Equation 2, which starts at $x_0$:
 #
 # $$h(x) = \frac{h_0}{2}\left(1 - \cos\frac{2\pi (x - x_0)}{\lambda_0}\right).$$
 #
@@ -114,18 +115,18 @@ print(f"Rms roughness: {roughness.level_mm.std():.1f} mm")
 #
 # A simulator earns trust by giving known answers in simple cases. Here are three.
 #
-# 1. On a rigid slab, the rail is a beam on an elastic foundation of modulus $k$. A load $P$ sinks it by
-#    $\frac{P\beta}{2k} e^{-\beta x}(\cos\beta x + \sin\beta x)$ at distance $x$, where $\beta^4 = k / 4EI$.
-#    A wheelset feels its own load and its neighbour's.
+# 1. On a rigid slab, the rail is a beam on an elastic foundation of modulus $k_r$, the fasteners' stiffness
+#    per metre. A load $P$ sinks it by $\frac{P\beta}{2k_r} e^{-\beta x}(\cos\beta x + \sin\beta x)$ at
+#    distance $x$, where $\beta^4 = k_r / 4EI_r$. A wheelset feels its own load and its neighbour's.
 # 2. In bounce, half a car is one mass on another, whose frequencies solve a quadratic.
 # 3. On rigid track with a sine profile, the car settles to the amplitude that its frequency response gives.
 
 # %%
 rigid_slab = replace(slab_track, length_m=60, foundation_stiffness_N_m2=1e13, slab_bending_N_m2=1e6)
-k = slab_track.fastener_stiffness_N_m / slab_track.fastener_spacing_m
-beta = (k / (4 * slab_track.rail_bending_N_m2)) ** 0.25
+k_r = slab_track.fastener_stiffness_N_m / slab_track.fastener_spacing_m
+beta = (k_r / (4 * slab_track.rail_bending_N_m2)) ** 0.25
 bx = beta * np.array([0, car.wheelbase_m])
-sink_mm = 1000 * car.axle_load_N * beta / (2 * k) * np.sum(np.exp(-bx) * (np.cos(bx) + np.sin(bx)))
+sink_mm = 1000 * car.axle_load_N * beta / (2 * k_r) * np.sum(np.exp(-bx) * (np.cos(bx) + np.sin(bx)))
 crawl = tb.simulate(2, vehicle=car, track=rigid_slab).table
 checks = {"Rail deflection (mm)": (sink_mm, -crawl["rail_displacement_mm"].mean())}
 
@@ -194,7 +195,8 @@ print(tb.simulate(32, [tb.Dip(centre_m=180, length_m=2, depth_mm=10)]))
 # ## Try it
 #
 # The secondary suspension is what keeps passengers comfortable. Take away its damping and the car rings long
-# after the dip; stiffen it and the roughness comes through.
+# after the dip; stiffen it and the roughness comes through. The acceleration is drawn at the position of the
+# car's centre, and the force at that of the leading wheelset.
 
 
 # %%

@@ -48,8 +48,10 @@ _ = feel()
 
 # %% [markdown]
 # The paper has two candidates: the acceleration of the car's body, and the force between wheel and rail.
-# Above, both cross a dip of 40 mm over 40 m, which is shaded. The body sits on soft springs that filter out
-# short waves, and the dip gives its largest swing. The wheel has no such filter, and feels every fastener.
+# Above, both cross a dip of 40 mm over 40 m, which is shaded. The acceleration is drawn at the position of
+# the car's centre, and the force at that of the leading wheelset. The body sits on soft springs that filter
+# out short waves, and the dip gives its largest swing. The wheel has no such filter, and feels every
+# fastener.
 #
 # A rule of thumb tells us what to expect. A point that follows a cosine dip of depth $h_0$ and length
 # $\lambda_0$ at speed $v$ has a peak acceleration of
@@ -101,8 +103,8 @@ chapter.figure(figure, 2, "Car-body acceleration and wheel-rail force against le
 # %% [markdown]
 # In this figure alone the acceleration is positive down, as the paper draws it. The middle row is our
 # addition. It shows the rule of thumb at work: shorter, deeper and faster all shake the car more. The top row
-# shows how much of that the roughness hides. In the bottom row, speed moves the extremes of the force, and
-# only the shortest dips do.
+# shows how much of that the roughness hides. In the bottom row, the extremes of the force depend mostly on
+# speed. Only the shortest dips change them much.
 #
 # ## Coherence
 #

@@ -80,9 +80,11 @@ _ = plots.reading(test.named("20-100-75"), network)
 # $$\tilde h_t = \tanh\big(W_h x_t + U_h (r_t \odot h_{t-1})\big), \qquad
 # h_t = (1 - z_t) \odot h_{t-1} + z_t \odot \tilde h_t.$$
 #
-# A *dense* layer, one weighted sum of $h_t$, then gives the settlement. Keras differs in three ways. It adds
-# a bias to each sum, and we keep that. Its $z$ is our $1 - z$, which is a change of sign. And its default
-# cell applies $r$ after $U_h$, so we ask for `reset_after=False`.
+# Here $W$ and $U$ are matrices of learnt weights, $\sigma(a) = 1/(1 + e^{-a})$ squeezes any number between 0
+# and 1, and $\odot$ multiplies element by element. A *dense* layer, one weighted sum of $h_t$, then gives the
+# settlement. Keras differs in three ways. It adds a bias to each sum, and we keep that. Its $z$ is our
+# $1 - z$, which only changes the sign of that gate's weights, because $\sigma(-a) = 1 - \sigma(a)$. And its
+# default cell applies $r$ after $U_h$, so we ask for `reset_after=False`.
 
 # %%
 shipped = load_network("single", chapter.data) if retrain else network
@@ -175,9 +177,11 @@ chapter.scores([*rows, worst | {"ours": round(ours["max_error_mm"].iloc[0], 2)}]
 
 # %% [markdown]
 # The paper's scores are reached with room to spare. As it found, the small dip is the harder, and
-# acceleration alone does best. But its conclusion that the force is unsuitable does **not** hold for us. Once
-# its static part is removed and it is averaged over 2 m, the force is a sum of the car's accelerations and
-# carries the same news. Our force alone beats the paper's acceleration.
+# acceleration alone has the best $R^2$, though only just. But its conclusion that the force is unsuitable
+# does **not** hold for us. Once its static part is removed and it is averaged over 2 m, the force is a sum of
+# the car's accelerations and carries the same news. In $R^2$, our force alone beats the paper's acceleration.
+# There is a caveat: the paper blames variation in each element of the track, and within a run our fasteners
+# are all alike.
 #
 # ## Where it fails
 #
@@ -199,11 +203,11 @@ unseen = pd.DataFrame(fits).T.rename_axis(index="test", columns=None)
 chapter.table(unseen.round(2) + 0, "gru_fresh_track", "R² of the 20 m/s GRU on unseen track")  # no minus zero
 
 # %% [markdown]
-# Deep dips survive in outline, and small ones do not; an $R^2$ below zero is worse than a flat line. The last
-# rows let in longer waves of roughness, which look much like settlement. Five profiles are too few to rank
-# those rows; exercise 1 shows the trend. So Table 1 shows that a GRU can tell apart sixty dips on one known
-# piece of track. It does not show that it can survey a railway. [Chapter 14](14_any_ride.ipynb) takes up that
-# task.
+# Every score falls, and erratically. Moving the dip harms deep and shallow dips alike, while fresh roughness
+# is hardest on the shallow ones; an $R^2$ below zero is worse than a flat line. The last rows let in longer
+# waves of roughness, which look much like settlement. Five profiles are too few to rank those rows; exercise
+# 1 shows the trend. So Table 1 shows that a GRU can tell apart sixty dips on one known piece of track. It
+# does not show that it can survey a railway. [Chapter 14](14_any_ride.ipynb) takes up that task.
 #
 # ## Try it
 #

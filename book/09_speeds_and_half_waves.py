@@ -75,8 +75,8 @@ chapter.figure(figure, 5, "Settlement at mixed speeds: whole waves above, half w
 # where $T$ is what the suspension passes on and $2l$ is the distance between the bogies. The first factor is
 # simple scaling: 32 m/s gives two and a half times what 20 m/s does. The second is not. The body bounces on
 # its springs about once a second, so it magnifies waves of about 19 m at 20 m/s and of 30 m at 32 m/s. The
-# same roughness thus leaves a different trace at each speed, and the network has three traces to learn. We
-# train it for 15,000 steps.
+# same roughness thus leaves a different trace at each speed, though the roughness and the dip stay in the
+# same places, which helps. We train it for 15,000 steps.
 #
 # **Half waves.** Each record is cut at 180 m, the bottom of the dip, and one network is trained on both kinds
 # of half, for 16,000 steps. The two halves of a case always fall on the same side of the split. A first half

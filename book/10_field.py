@@ -120,10 +120,11 @@ note = f"Not comparable: the paper's record is unpublished. On waves under 50 m,
 beside(chapter, 4, ours, note=note, data="measured" if ride_file else "simulated")
 
 # %% [markdown]
-# On the stand-in we fall far short of the paper. Figure 6 shows why: the estimate may rise and fall in the
-# right places and still lie at the wrong depth. An accelerometer feels curvature. A wave of length $\lambda$
-# and height $h$ gives $a = h\,(2\pi v/\lambda)^2$, so at 20 m/s a hollow 10 mm high and 300 m long gives less
-# than 0.002 m/s², well under the sensor's bias. The mean depth of a stretch is simply not in the record.
+# On the stand-in we fall far short of the paper. Figure 6 shows why: the estimate follows some of the rises
+# and falls, misses the last crest, and above all lies at the wrong depth. An accelerometer feels curvature. A
+# wave of length $\lambda$ and height $h$ gives $a = h\,(2\pi v/\lambda)^2$, so at 20 m/s a hollow 10 mm high
+# and 300 m long gives less than 0.002 m/s², well under the sensor's bias. The mean depth of a stretch is
+# simply not in the record.
 #
 # ## Where it fails
 #
@@ -158,12 +159,12 @@ chapter.table(swing, "field_swing", "How far R² on 50 m swings from one stretch
 #
 # and $s$ belongs to the track, not to the method. A flat stretch scores badly however small the error. So one
 # $R^2$ on 50 m, the paper's or ours, says very little. Ask for kilometres, for the waveband, and for the
-# error in millimetres. [Chapter 15](15_calibration.ipynb) does this same job with a model of the car in place
-# of the network, and gives a band of uncertainty with its answer.
+# error in millimetres. [Chapter 15](15_calibration.ipynb) does this same job with a fitted linear filter in
+# place of the network, and gives a band of uncertainty with its answer.
 #
 # ## Try it
 #
-# Choose the stretch that you would have published. Stretch 0 is the paper's.
+# Choose the stretch that you would have published. Stretch 0 stands where the paper's did.
 
 
 # %%

@@ -34,6 +34,8 @@ def reading(record: Records, network: Network) -> Figure:
 def input_combinations(records: Records, networks: Mapping[str, Network]) -> Figure:
     """Figure 4: two records under each network, then each network's squared error along the first."""
     figure, axes = plt.subplot_mosaic("aaabbb;ccddee", figsize=(style.WIDTH_IN, 5.6), height_ratios=[3, 2])
+    for key in "de":
+        axes[key].sharey(axes["c"])
     estimates = {label: network.predict(records) for label, network in networks.items()}
     for row, key in enumerate("ab"):
         _draw_estimates(axes[key], records, estimates, row).set_title(f"(a) {records.names[row]}")
