@@ -87,7 +87,7 @@ def _plenty(scores: Floats, events_mm: Floats, length_km: float) -> float:
         abs(ordinary.through(events_mm, low_pass_gain(ordinary.FREQUENCY))), 25
     )
     small = np.sum((scores > 2) & (height_mm < SMALL_MM))
-    return float(np.clip((small + 3) / (SMALL_PER_KM * length_km + 3), 0.7, 2.3))
+    return float(np.clip((small + 3) / (SMALL_PER_KM * length_km + 3), 0.7, 3))
 
 
 def _pursue(
