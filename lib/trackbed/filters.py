@@ -40,6 +40,7 @@ def resample(level: Level, spacing_m: float = SPACING_M) -> Level:
             values[np.searchsorted(grid, x[i], "right") : np.searchsorted(grid, x[i + 1])] = np.nan
     moved = abs(usual_m - spacing_m) > 1e-6
     note = (f"resampled from {usual_m:.3g} m to {spacing_m:g} m",) if moved else ()
+    grid.flags.writeable = values.flags.writeable = False  # so that the record need not copy them
     return Level(grid, values, level.history + note)
 
 

@@ -49,13 +49,13 @@ class Bank:
     def log_odds(self, matches: np.ndarray, deviation: Floats) -> Floats:
         """How much likelier each match is from a deformation than from ordinary track, averaged over sizes.
 
-        The arguments have axes shape x place x centre; the result has one more in front, for the two signs.
+        The axes are shape x place x centre. A negative match is a match of the shape upside down.
         """
-        z = np.stack([matches, -matches]) / deviation
+        z = abs(matches) / deviation
         decay = self.size_mm[:, None, None] * deviation / USUAL_SIZE_MM
         least = LEAST_PEAK_MM / (self.peak_mm[:, None, None] * deviation)
         over_sizes = np.log(np.sqrt(2 * np.pi) * decay) + special.log_ndtr(z - decay - least)
-        return (z - decay) ** 2 / 2 + over_sizes + self.log_share[..., None, None]
+        return (z - decay) ** 2 / 2 + over_sizes + np.where(matches > 0, *self.log_share[..., None, None])
 
     def describe(self, pieces: Floats, deviation: Floats, allowed: np.ndarray) -> pd.DataFrame:
         """The likeliest `shape` in each whitened piece, with its mean `length_m` and `shift` from the middle.
@@ -65,10 +65,10 @@ class Bank:
         """
         matches = np.stack([np.roll(self.templates, shift, axis=1) @ pieces.T for shift in SHIFTS], axis=-1)
         odds = np.where(allowed, self.log_odds(matches, deviation[:, None]), -np.inf)
-        belief = np.exp(odds - odds.max(axis=(0, 1, 3), keepdims=True))
-        dip = (self.shapes["shape"] == "dip").to_numpy()
-        members = np.array([[dip, 0 * dip], [0 * dip, dip], [~dip, ~dip]])
-        by_name = np.einsum("nsb,sbpc->npbc", members, belief)
+        belief = np.exp(odds - odds.max(axis=(0, 2), keepdims=True))
+        dip = (self.shapes["shape"] == "dip").to_numpy()[:, None, None]
+        kind = np.where(dip, matches < 0, 2)  # an index into `names`
+        by_name = np.array([np.where(kind == each, belief, 0).swapaxes(0, 1) for each in range(3)])
         name = by_name.sum(axis=(2, 3)).argmax(axis=0)
         chosen = by_name[name, np.arange(len(name))]
         chosen /= chosen.sum(axis=(1, 2), keepdims=True)

@@ -126,7 +126,7 @@ def _pursue(
         centres = np.clip(np.flatnonzero(peak)[:, None] + NEAR, 0, count - 1)
         # Every shape, sign and nearby centre is another way to be a deformation: their odds add up.
         deviation = (scale * np.sqrt(variance[peak]))[..., None]
-        score = special.logsumexp(bank.log_odds(matches[:, centres], deviation) + prior[centres], (0, 1, 3))
+        score = special.logsumexp(bank.log_odds(matches[:, centres], deviation) + prior[centres], (0, 2))
         if not (take := score > limit).any():
             break
         at = np.flatnonzero(peak)[take]
