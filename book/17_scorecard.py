@@ -39,7 +39,7 @@ headline = scores[scores["quantity"].isin(["f1", "r2"]) & (scores["item"] != "ta
 full = np.where(headline["quantity"] == "f1", 100, 1)
 places = np.arange(len(headline))
 figure, ax = plt.subplots(figsize=(style.WIDTH_IN, 1 + 0.22 * len(headline)))
-shortfalls = [(1 - headline[name] / full).clip(lower=1e-5) for name in ("reported", "ours")]
+shortfalls = [(1 - headline[name] / full).clip(lower=1e-6) for name in ("reported", "ours")]
 ax.hlines(places, *shortfalls, color=style.RAW)
 ax.plot(shortfalls[0], places, "s", color=style.PAPER, label="reported")
 ax.plot(shortfalls[1], places, "o", color=style.OURS, label="ours")
@@ -83,7 +83,7 @@ print(f"{(items['kind'] == 'figure').sum()} figures and {(items['kind'] == 'tabl
 # | B | 7 | 5 | Hyperparameters | [11](11_hyperparameters.ipynb) |
 
 # %%
-items[["file", "caption", "chapter"]].set_index("file")
+items.set_index("file")[["caption", "chapter"]].rename_axis(None)
 
 # %% [markdown]
 # ## The paper beside ours

@@ -41,3 +41,13 @@ def test_a_survey_may_pass_through_minus_999_but_not_jump_to_zero():
     values[300] = 0
     dropouts.blanked(values, "the level")
     assert np.flatnonzero(np.isnan(values)).tolist() == [300]
+
+
+def test_the_flat_parts_of_a_drawn_profile_are_not_dropouts():
+    assert not dropouts.stuck(tb.Dip(180, 40, 20).settlement_mm(np.arange(0, 320, 0.25)).round(4)).any()
+
+
+def test_the_reference_roughness_is_read_whole_and_can_be_ridden(shared):
+    roughness = tb.read_level(shared / "reference/roughness.csv.gz")
+    assert np.isfinite(roughness.level_mm).all()
+    assert tb.simulate(25, roughness=roughness).table["wheel_rail_force_kN"].std() > 1

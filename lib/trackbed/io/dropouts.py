@@ -60,9 +60,17 @@ def stuck(values: Floats) -> NDArray[np.bool_]:
     long = lengths >= np.where(edge >= 2.5 * smallest, max(12, 5 * usual), 25 * usual)
     sudden = np.where(lengths > 3 * usual, edge, sides.min(axis=0)) > 8 * rough
     mask = np.zeros(len(values), bool)
+    gentle = 0.15 * np.median(sizes) if len(sizes) else 0
     for start, last in np.c_[starts, lasts][long | sudden]:
-        mask[start : last + 1] = True
+        ways_out = [way[:6] for way in (values[last:], values[start::-1]) if len(way) > 1]
+        mask[start : last + 1] = not (ways_out and all(_eases_off(way, gentle) for way in ways_out))
     return mask
+
+
+def _eases_off(values: Floats, gentle: float) -> bool:
+    """Whether values start from rest, as a drawn profile leaves its flat lead-in and no failed sensor does."""
+    moves = np.diff(values) * np.sign(values[-1] - values[0])
+    return len(moves) == 5 and 0 < moves[0] < gentle and bool((np.diff(moves) > 0).all())
 
 
 def steps(values: Floats) -> Floats:

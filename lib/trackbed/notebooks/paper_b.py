@@ -51,7 +51,7 @@ def beside(chapter: Chapter, number: int, ours: pd.DataFrame, **remarks: str) ->
     for quantity in QUANTITIES:
         columns[f"{quantity}_paper"] = paper[quantity]
         columns[f"{quantity}_ours"] = [row["ours"] for row in rows if row["quantity"] == quantity]
-    caption = f"Table {number}: nRMSE (%), MAPE (%) and R², the paper's beside ours"
+    caption = "nRMSE (%), MAPE (%) and R², the paper's beside ours"
     return chapter.table(pd.DataFrame(columns), number, caption)
 
 
