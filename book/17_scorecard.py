@@ -134,13 +134,14 @@ listing("B")
 # %% [markdown]
 # ## What we added
 #
-# | The papers leave open | What we built | Chapter |
-# | --- | --- | --- |
-# | False alarms on a whole line, and deformations inside curves | A matched filter that fits the curves and takes them away | [12](12_whole_line.ipynb) |
-# | How runs of different years are lined up and compared | `align` and `evolve`, with rates, repairs and seasons | [13](13_align_and_evolve.ipynb) |
-# | Many dips or none, anywhere, at a changing speed | `estimate_settlement`, with a band of uncertainty | [14](14_any_ride.ipynb) |
-# | A vehicle whose parameters nobody knows | `calibrate` | [15](15_calibration.ipynb) |
-# | Files as engineers have them | Readers, and reports to forward | [16](16_your_own_data.ipynb) |
+# - **A scan for a whole line**, which counts its false alarms and sees inside vertical curves
+#   ([chapter 12](12_whole_line.ipynb)).
+# - **`align` and `evolve`**, which line up the runs of many years and find rates, repairs and seasons
+#   ([chapter 13](13_align_and_evolve.ipynb)).
+# - **`estimate_settlement`**, for many dips or none, anywhere, at a changing speed, with a band of uncertainty
+#   ([chapter 14](14_any_ride.ipynb)).
+# - **`calibrate`**, for a vehicle whose parameters nobody knows ([chapter 15](15_calibration.ipynb)).
+# - **Readers and reports** for files as engineers have them ([chapter 16](16_your_own_data.ipynb)).
 #
 # The [accuracy page](reference/accuracy.md) has the figures for these, with the checks on real records.
 #

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import special
+from scipy import signal, special
 
 import trackbed as tb
 from trackbed import filters
@@ -59,3 +59,11 @@ def test_despike_takes_spikes_and_leaves_track():
     result = filters.despike(tb.Level(X, spiked))
     assert abs(result.level_mm - track).max() < 1
     assert result.history == ("spikes removed: 2",)
+
+
+def test_a_long_record_filtered_in_blocks_is_the_same_as_in_one_piece():
+    noise = np.random.default_rng(1).normal(size=1_000_000)
+    ours = filters.low_pass(tb.Level(np.arange(len(noise)) * 0.25, noise)).level_mm
+    np.testing.assert_allclose(
+        ours[20_000:-20_000], signal.sosfiltfilt(filters.chebyshev(), noise)[20_000:-20_000], atol=1e-9
+    )

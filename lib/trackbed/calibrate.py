@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 from scipy import fft, ndimage, signal
+from threadpoolctl import threadpool_limits
 
 from trackbed import filters
 from trackbed.calibration import regression
@@ -157,6 +158,7 @@ class Calibration(Result):
         return np.sqrt(variance + self.held_out["level_mm"].var() * np.exp(-inside_m / 5) / 2)
 
 
+@threadpool_limits.wrap(1, "blas")  # on matrices this small, threads only get in each other's way
 def calibrate(ride: Ride, level: Level) -> Calibration:
     """Learn how a car's acceleration follows from the level, on the stretch that both records cover.
 

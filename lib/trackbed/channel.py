@@ -56,14 +56,14 @@ def prepare(level: Level, waveband_m: Waveband = None, despike: bool = True) -> 
     if _limit_m(clean, waveband_m) > 2 * LONGEST_M:
         told = "stated to hold" if waveband_m is not None else "found to be unfiltered: it holds"
         clean = filters.waveband(_noted(clean, f"{told} waves far beyond {LONGEST_M:g} m"))
-    else:  # a sensor's offset is not track
-        clean = replace(clean, level_mm=clean.level_mm - np.nanmedian(clean.level_mm[::16]))
+    else:
+        clean = filters.centred(clean)
 
     judged, margin = np.zeros(len(level.position_m), dtype=bool), round(MARGIN_M / SPACING_M)
     for run in measured:
         judged[run.start + margin : max(run.stop - margin, 0)] = True
     low_passed = filters.low_pass(clean)
-    typical_mm = np.median(abs(low_passed.level_mm[judged][::16]))
+    typical_mm = np.median(abs(low_passed.level_mm[::16][judged[::16]]))
     if not 1e-3 < typical_mm < LARGEST_MM / 10 and typical_mm > abs(low_passed.level_mm[judged]).max() / 50:
         raise InputError(
             f"The long waves are about {typical_mm:.2g} mm high, unlike track. Check the level's unit."

@@ -1,8 +1,10 @@
 """Resampling, wavebands, Paper A's Chebyshev low-pass, and spectra. Nothing here filters across a gap."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
+from joblib import Parallel, delayed
 from numpy.typing import NDArray
 from scipy import ndimage, signal
 
@@ -13,6 +15,7 @@ SPACING_M = 0.25  # what inspection trains record, and what the paper's network 
 BRIDGED_M = 10.0  # a straight line across so short a gap adds nothing to waves of 40 m and more
 BRIDGED_JUMP_MM = 4.0  # more than this across a gap is a new datum, not track
 PAD_M = 600.0  # the filters have rung out by then
+BLOCK, OVERLAP = 400_000, 20_000  # samples
 SPIKE_MM, SPIKE_M = 7.0, 5.0  # a rail cannot bend so far in so short a length
 
 
@@ -25,12 +28,13 @@ def runs(mask: NDArray[np.bool_]) -> list[slice]:
 def resample(level: Level, spacing_m: float = SPACING_M) -> Level:
     """The level at equal steps from its first position. Short gaps are bridged; the others hold NaN."""
     x, y, usual_m = level.position_m, level.level_mm, level.spacing_m
-    grid = x[0] + spacing_m * np.arange(int((x[-1] - x[0]) / spacing_m + 1e-6) + 1)
     measured = np.isfinite(y)
     if not measured.any():
         raise InputError("The level has no measured value. Choose another column.")
-    if not measured.all():
-        x, y = x[measured], y[measured]
+    if measured.all() and _is_even(x, spacing_m):
+        return level
+    grid = x[0] + spacing_m * np.arange(int((x[-1] - x[0]) / spacing_m + 1e-6) + 1)
+    x, y = x[measured], y[measured]
     values = np.interp(grid, x, y, left=np.nan, right=np.nan)
     step = np.diff(x)
     for i in np.flatnonzero(step > max(1.5 * usual_m, 1.5)):
@@ -46,19 +50,29 @@ def resample(level: Level, spacing_m: float = SPACING_M) -> Level:
 
 def despike(level: Level) -> Level:
     """Replace the narrow spikes that sunlight, leaves and snow put into an optical sensor."""
-    size = 2 * round(SPIKE_M / level.spacing_m) + 1
+    half = max(round(SPIKE_M / level.spacing_m), 1)
     values, count = level.level_mm.copy(), 0
+
+    def stands_out(block: Floats) -> NDArray[np.bool_]:
+        return abs(block - ndimage.uniform_filter1d(block, 2 * half + 1, mode="nearest")) > SPIKE_MM / 2
+
     for run in runs(np.isfinite(values)):
-        median = ndimage.median_filter(values[run], max(size, 3), mode="nearest")
-        spike = abs(values[run] - median) > SPIKE_MM
-        if spike.any() and not spike.all():
-            values[run][spike] = np.interp(np.flatnonzero(spike), np.flatnonzero(~spike), values[run][~spike])
-        count += len(runs(spike))
-    return (
-        replace(level, level_mm=values, history=(*level.history, f"spikes removed: {count}"))
-        if count
-        else level
-    )
+        part = values[run]
+        # A running mean is far quicker than a median, and a spike stands at least half as far from it.
+        spike = _in_blocks(stands_out, part)
+        for some in np.array_split(np.flatnonzero(spike), 1 + spike.sum() // 100_000):
+            around = part.take(some[:, None] + np.arange(-half, half + 1), mode="clip")
+            spike[some] = abs(part[some] - np.median(around, axis=1)) > SPIKE_MM
+        for each in runs(spike):
+            sides = [at for at in (each.start - 1, each.stop) if 0 <= at < len(part)]
+            part[each] = np.interp(np.arange(each.start, each.stop), sides, part[sides])
+            count += 1
+    return _made(level, values, f"spikes removed: {count}") if count else level
+
+
+def centred(level: Level) -> Level:
+    """The level less its median, since a sensor's offset is not track."""
+    return _made(level, level.level_mm - np.nanmedian(level.level_mm[::16]))
 
 
 def chebyshev(
@@ -110,12 +124,36 @@ def spectrum(level: Level, segment_m: float = 1024.0) -> tuple[Floats, Floats]:
 
 
 def _zero_phase(level: Level, sections: Floats, note: str) -> Level:
-    steps = np.diff(level.position_m)
-    if max(steps.max() - SPACING_M, SPACING_M - steps.min()) > 1e-6:
-        level = resample(level)
-    values, pad = np.full_like(level.level_mm, np.nan), round(PAD_M / SPACING_M)
-    for run in runs(np.isfinite(level.level_mm)):
+    level = level if _is_even(level.position_m, SPACING_M) else resample(level)
+    values, pad = level.level_mm.copy(), round(PAD_M / SPACING_M)
+
+    def both_ways(block: Floats) -> Floats:
         # A point reflection carries the slope on past the end, so a gradient does not ring.
-        padded = np.pad(level.level_mm[run], pad, "reflect", reflect_type="odd")
-        values[run] = signal.sosfiltfilt(sections, padded, padlen=0)[pad:-pad]
-    return Level(level.position_m, values, (*level.history, note))
+        padded = np.pad(block, pad, "reflect", reflect_type="odd")
+        return signal.sosfiltfilt(sections, padded, padlen=0)[pad:-pad]
+
+    for run in runs(np.isfinite(values)):
+        values[run] = _in_blocks(both_ways, values[run])
+    return _made(level, values, note)
+
+
+def _in_blocks(local: Callable[[Floats], np.ndarray], values: Floats) -> np.ndarray:
+    """`local(values)`, for a filter that has forgotten a sample after `OVERLAP` more, on all cores."""
+    if len(values) <= 2 * BLOCK:
+        return local(values)
+
+    def block(start: int) -> np.ndarray:
+        lead = min(start, OVERLAP)
+        return local(values[start - lead : start + BLOCK + OVERLAP])[lead : lead + BLOCK]
+
+    return np.concatenate(Parallel(-1, "threading")(map(delayed(block), range(0, len(values), BLOCK))))
+
+
+def _is_even(position_m: Floats, spacing_m: float) -> bool:
+    steps = np.diff(position_m)
+    return bool(max(steps.max() - spacing_m, spacing_m - steps.min()) < 1e-6)
+
+
+def _made(level: Level, values: Floats, *notes: str) -> Level:
+    values.flags.writeable = False  # so that the record need not copy them
+    return replace(level, level_mm=values, history=level.history + notes)

@@ -127,16 +127,15 @@ def identify(
     channel = prepare(level, waveband_m, despike=method != "paper")
     x, curves, curves_mm = channel.level.position_m, vertical_curves(ledger), None
     if method == "matched":
-        scan = matched.scan(channel, ledger, limit)
-        events, in_curve = scan.events, np.zeros(len(scan.events), dtype=bool)
-        curves_mm = np.interp(x, scan.position_m, scan.curves_mm)
+        events, curves_mm = matched.scan(channel, ledger, limit)
+        in_curve = np.zeros(len(events), dtype=bool)
     else:
         events = paper.scan(channel, limit, model) if method == "paper" else threshold.scan(channel, limit)
         # As in the paper, an event is a curve as soon as one of its windows is centred in one.
         reached = np.searchsorted(curves["start_m"], events["end_m"], "right")
         in_curve = reached > np.searchsorted(curves["end_m"], events["start_m"])
 
-    own_mm = channel.low_passed.level_mm - (0 if curves_mm is None else curves_mm)
+    own_mm = channel.low_passed.level_mm if curves_mm is None else channel.low_passed.level_mm - curves_mm
     events["amplitude_mm"] = _peaks_mm(own_mm, events, x[0])
     table = events.join(match(events["centre_m"], ledger, in_curve))
     if method == "matched":

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 from scipy import signal
+from threadpoolctl import threadpool_limits
 
 from trackbed.errors import InputError
 from trackbed.inversion import posterior, runs, suspension
@@ -71,6 +72,7 @@ class Settlement(Result):
         return self.dips
 
 
+@threadpool_limits.wrap(1, "blas")  # on matrices this small, threads only get in each other's way
 def estimate_settlement(
     ride: Ride,
     vehicle: Vehicle | None = None,

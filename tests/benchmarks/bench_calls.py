@@ -7,9 +7,9 @@ from functools import partial
 from pathlib import Path
 
 import pandas as pd
+from tests.benchmarks.bench_identify import seconds
 
 import trackbed as tb
-from tests.benchmarks.bench_identify import seconds
 from trackbed.models.cnn import line_windows
 
 DATES = pd.date_range("2020-01-10", periods=6, freq="120D")

@@ -11,6 +11,7 @@ from tests.scanning.trials import INSTRUMENTS, planted_on, trial
 import trackbed as tb
 from trackbed.matching.structures import vertical_curves, within
 from trackbed.metrics import whole_line
+from trackbed.scanning import matched
 
 
 @pytest.fixture(scope="module")
@@ -136,3 +137,11 @@ def test_a_dip_on_impossibly_smooth_track_gives_one_report(noise_mm):
         0, noise_mm, len(x)
     )
     assert list(tb.identify(tb.Level(x, level_mm)).table["centre_m"].round(-1)) == [2500]
+
+
+@pytest.mark.parametrize("past_cut_m", [-30, -3, 0, 3, 30])
+def test_an_event_on_the_cut_between_two_sections_is_reported_once(quiet, monkeypatch, past_cut_m):
+    monkeypatch.setattr(matched, "SECTION", 5000)  # so that these 30 km are cut in the middle
+    line = replace(quiet, deformations=[tb.Deformation(15_000 + past_cut_m, 70, 15)])
+    table = tb.identify(line.level, line.ledger, min_score=3).table
+    np.testing.assert_allclose(table["centre_m"], [15_000 + past_cut_m], atol=10)

@@ -63,7 +63,7 @@ class Cutter:
             with suppress(pa.ArrowInvalid):
                 read = pyarrow.csv.read_csv(
                     data,
-                    pyarrow.csv.ReadOptions(column_names=labels, block_size=data.size + 1, use_threads=False),
+                    pyarrow.csv.ReadOptions(column_names=labels, block_size=CHARACTERS // 8),
                     pyarrow.csv.ParseOptions(delimiter=self.table.separator, ignore_empty_lines=False),
                     pyarrow.csv.ConvertOptions(
                         column_types=types, include_columns=list(types), null_values=[""]

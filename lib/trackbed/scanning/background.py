@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import fft, ndimage, signal
 
 from trackbed.channel import Channel
-from trackbed.filters import SPACING_M
+from trackbed.filters import SPACING_M, low_pass_gain
 from trackbed.records import Floats
 from trackbed.simulator.instrument import Instrument
 
@@ -16,7 +16,9 @@ STEP_M = 4.0  # the waves that matter are over 35 m long
 STEP = round(STEP_M / SPACING_M)
 SIZE = 512  # samples in a template, and in a segment of the spectrum
 FREQUENCY = fft.rfftfreq(SIZE, STEP_M)
+LOW_PASS = low_pass_gain(FREQUENCY)
 OFFSET_M = STEP_M * (np.arange(SIZE) - SIZE // 2)
+SPARE = 4  # neighbouring samples are so alike that one in four will do for a statistic
 BLOCK = 12  # samples in a block of the roughness estimate
 SMOOTHEST = 5.0  # mm^2 m at 100 m: no track is better, so a cleaner record must not inflate the scores
 FLOOR = 0.02  # waves that the instrument has pressed below this share of the power at 100 m are not trusted
@@ -135,8 +137,7 @@ def fit_background(level_mm: Floats, judged: NDArray[np.bool_]) -> Background:
 
 def local_spread(white: Floats, roughness: Floats, clear: NDArray[np.bool_]) -> Floats:
     """The standard deviation of whitened ordinary track at each sample, from the `clear` samples."""
-    step = 1 + len(white) // 100_000
-    power, log_roughness = white[clear][::step] ** 2 / np.mean(BAND**2), np.log(roughness[clear][::step])
+    power, log_roughness = white[clear][::SPARE] ** 2 / np.mean(BAND**2), np.log(roughness[clear][::SPARE])
     # How closely the long waves follow the short ones differs between lines; short records lean on 0.9.
     exponents = np.linspace(0, 1.6, 17)
     levelled = power * np.exp(-2 * exponents[:, None] * log_roughness)

@@ -4,9 +4,8 @@ import numpy as np
 import pandas as pd
 from scipy import ndimage, special
 
-from trackbed.filters import low_pass_gain
 from trackbed.records import Floats
-from trackbed.scanning.background import FREQUENCY, OFFSET_M, seen
+from trackbed.scanning.background import LOW_PASS, OFFSET_M, seen
 from trackbed.simulator.deformations import Deformation
 
 # How common each shape is as drawn, and upside down: a dip upside down is a heave.
@@ -40,7 +39,7 @@ class Bank:
         self.size_mm = 1 / np.linalg.norm(templates, axis=1)  # the size whose match is 1
         self.templates = templates * self.size_mm[:, None]
         self.traces = seen(profiles, gain) * self.size_mm[:, None]
-        self.peak_mm = abs(seen(profiles, gain * low_pass_gain(FREQUENCY))).max(axis=1) * self.size_mm
+        self.peak_mm = abs(seen(profiles, gain * LOW_PASS)).max(axis=1) * self.size_mm
         # Turns the matches at one place into the mix of templates that best draws what is there.
         self.unmix = np.linalg.inv(self.templates @ self.templates.T + 0.02 * np.eye(len(shapes)))
         height = abs(self.templates).max(axis=0)
