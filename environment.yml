@@ -16,4 +16,4 @@ dependencies:
       - matplotlib
       - ipywidgets
       - pytest
-      - -e .[test]
+      - -e .[test,site,dask]
