@@ -22,7 +22,7 @@ from trackbed.matching.structures import within
 from trackbed.progress import bar
 from trackbed.records import Floats, Ledger, Level, chainage
 from trackbed.results import Result
-from trackbed.simulator.validation import require
+from trackbed.validation import require
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -13,8 +13,8 @@ from trackbed.matching.structures import match, vertical_curves
 from trackbed.records import Floats, Ledger, Level, chainage
 from trackbed.results import Result
 from trackbed.scanning import matched, paper, threshold
-from trackbed.simulator.validation import require
 from trackbed.unjudged import describe
+from trackbed.validation import require
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -26,17 +26,8 @@ MIN_SCORES = {
 }
 FAINTEST_MM = 0.75  # a match with no such wave under it is the ringing of a far larger neighbour
 COLUMNS = [
-    "start_m",
-    "end_m",
-    "centre_m",
-    "type",
-    "score",
-    "amplitude_mm",
-    "length_m",
-    "shape",
-    "structure",
-    "name",
-]
+    "start_m", "end_m", "centre_m", "type", "score", "amplitude_mm", "length_m", "shape", "structure", "name",
+]  # fmt: skip
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -125,36 +116,26 @@ def identify(
         ledger.check_near(level.position_m[0], level.position_m[-1])
 
     channel = prepare(level, waveband_m, despike=method != "paper")
-    x, curves, curves_mm = channel.level.position_m, vertical_curves(ledger), None
     if method == "matched":
         events, curves_mm = matched.scan(channel, ledger, limit)
+        events["amplitude_mm"] = [_peak_mm(channel, curves_mm, each) for each in events.itertuples()]
+        events = events[events["amplitude_mm"].abs() >= FAINTEST_MM].reset_index(drop=True)
         in_curve = np.zeros(len(events), dtype=bool)
     else:
         events = paper.scan(channel, limit, model) if method == "paper" else threshold.scan(channel, limit)
         # As in the paper, an event is a curve as soon as one of its windows is centred in one.
+        curves, curves_mm = vertical_curves(ledger), None
         reached = np.searchsorted(curves["start_m"], events["end_m"], "right")
         in_curve = reached > np.searchsorted(curves["end_m"], events["start_m"])
-
-    own_mm = channel.low_passed.level_mm if curves_mm is None else channel.low_passed.level_mm - curves_mm
-    events["amplitude_mm"] = _peaks_mm(own_mm, events, x[0])
     table = events.join(match(events["centre_m"], ledger, in_curve))
-    if method == "matched":
-        table = table[table["amplitude_mm"].abs() >= FAINTEST_MM].reset_index(drop=True)
-    else:
-        table = table.assign(
-            length_m=table["end_m"] - table["start_m"],
-            shape=np.where(table["amplitude_mm"] < 0, "dip", "heave"),
-        )
     return Deformations(table[COLUMNS].round(3), channel, ledger, method, curves_mm)
 
 
-def _peaks_mm(level_mm: Floats, events: pd.DataFrame, first_m: float) -> list[float]:
-    """The signed peak of the low-passed level in each event. A dip's is its trough, never a side lobe."""
-    peaks = []
-    for each in events.itertuples():
-        sign = {"dip": -1, "heave": 1}.get(getattr(each, "shape", ""))
-        reach_m = 20 if sign else max(each.end_m - each.centre_m, 45) if "shape" in events else 0
-        at, reach = round((each.centre_m - first_m) / SPACING_M), round(reach_m / SPACING_M)
-        part = level_mm[max(at - reach, 0) : at + reach + 1]
-        peaks.append(part[np.nanargmax(sign * part if sign else abs(part))])
-    return peaks
+def _peak_mm(channel: Channel, curves_mm: Floats, event: Any) -> float:
+    """The signed peak of an event's own low-passed level. A dip's is its trough, never a side lobe."""
+    sign = {"dip": -1, "heave": 1, "step": 0}[event.shape]
+    reach = round((20 if sign else max(event.length_m / 2, 45)) / SPACING_M)
+    at = round((event.centre_m - channel.level.position_m[0]) / SPACING_M)
+    near = slice(at - reach, at + reach + 1)
+    own_mm = channel.low_passed.level_mm[near] - curves_mm[near]
+    return own_mm[np.argmax(sign * own_mm if sign else abs(own_mm))]

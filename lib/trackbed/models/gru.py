@@ -15,7 +15,7 @@ from trackbed.models.backend import keras, load_arrays, save_arrays
 from trackbed.models.gru_data import SPACING_M, Dataset, Records
 from trackbed.progress import bar
 from trackbed.records import Floats
-from trackbed.simulator.validation import require
+from trackbed.validation import require
 
 INPUTS = ("acceleration", "speed")
 DELAY_M = 20.0

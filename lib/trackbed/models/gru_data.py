@@ -12,7 +12,7 @@ from trackbed.records import Floats
 from trackbed.simulator.cases import CENTRE_M, Case, paper_b_cases, paper_b_roughness, simulate_many
 from trackbed.simulator.run import Run
 from trackbed.simulator.track import Track
-from trackbed.simulator.validation import require
+from trackbed.validation import require
 
 SPACING_M = 2.0
 POSITION_M = np.arange(40.0, 321.0, SPACING_M)

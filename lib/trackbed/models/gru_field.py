@@ -12,8 +12,8 @@ from trackbed.records import Floats, Level, Ride
 from trackbed.simulator.roughness import Dip, fra6_roughness
 from trackbed.simulator.run import simulate
 from trackbed.simulator.track import Track
-from trackbed.simulator.validation import require
 from trackbed.simulator.vehicle import Vehicle
+from trackbed.validation import require
 
 STRETCH_M = 50  # the length of the test, of the validation, and of the run-in before each
 START_M = 12_200.0

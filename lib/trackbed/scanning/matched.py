@@ -21,7 +21,7 @@ from trackbed.scanning.curves import fit_curves
 DEFAULT_SCORE = 0.0  # even odds
 PER_KM = 1.0  # how often we expect a deformation before we look
 AT_TRANSITIONS = 4.0  # times as often
-SMALL_MM, SMALL_PER_KM = 2.5, 0.14
+SMALL_MM, SMALL_PER_KM = 2.5, 0.14  # a small deformation's peak, and how many stand clear on a usual line
 APART = round(140 / STEP_M)  # nearer than this, two deformations are one report
 STRIDE = 2
 NEAR = SHIFTS[::STRIDE]
@@ -59,9 +59,8 @@ def scan(
             tables.append(table[table["centre_m"].between(x[start] - 50, x[stop - 1] + 50)])
             curves_mm[start:stop] = trace_mm[start - part.start : stop - part.start]
     events = pd.concat(tables).sort_values("centre_m")
-    events = events[~(events["centre_m"].diff() < 40)].reset_index(
-        drop=True
-    )  # found from both sides of a cut
+    twice = events["centre_m"].diff() < 40  # found from both sides of a cut
+    events = events[~twice].reset_index(drop=True)
     between_mm = np.outer(np.diff(curves_mm, append=curves_mm[-1]), np.arange(STEP) / STEP)
     between_mm += curves_mm[:, None]
     return events, between_mm.ravel()[: len(channel.judged)]

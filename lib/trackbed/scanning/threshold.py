@@ -22,8 +22,13 @@ def merge(channel: Channel, flagged: NDArray[np.intp], scores: NDArray[np.floati
             reach = round(20 / SPACING_M)
             near = np.arange(group[0] - reach, group[-1] + reach + 1)
             near = near[channel.judged[near]]
-            rows.append((x[near[0]], x[near[-1]], x[near[np.argmax(abs(height_mm[near]))]], score.max()))
-    return pd.DataFrame(rows, columns=["start_m", "end_m", "centre_m", "score"], dtype=float)
+            peak = near[np.argmax(abs(height_mm[near]))]
+            rows.append((x[near[0]], x[near[-1]], x[peak], score.max(), height_mm[peak]))
+    events = pd.DataFrame(
+        rows, columns=["start_m", "end_m", "centre_m", "score", "amplitude_mm"], dtype=float
+    )
+    shape = np.where(events["amplitude_mm"] < 0, "dip", "heave")
+    return events.assign(length_m=events["end_m"] - events["start_m"], shape=shape)
 
 
 def scan(channel: Channel, limit_mm: float = DEFAULT_MM) -> pd.DataFrame:

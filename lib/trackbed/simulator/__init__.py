@@ -1,0 +1,1 @@
+"""Simulated track, lines, trains and rides. They make the same records as the readers do."""

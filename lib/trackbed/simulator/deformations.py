@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from trackbed.errors import InputError
 from trackbed.records import Floats
-from trackbed.simulator.validation import require
+from trackbed.validation import require
 
 SHAPES = ("dip", "heave", "step", "s_wave")
 TRENDS = ("stable", "growing", "seasonal")

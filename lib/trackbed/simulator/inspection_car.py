@@ -7,8 +7,8 @@ from trackbed import filters
 from trackbed.records import Level, Ride
 from trackbed.simulator.ride import SPACING_M, ride_over
 from trackbed.simulator.roughness import fra6_roughness
-from trackbed.simulator.validation import require
 from trackbed.simulator.vehicle import GRAVITY_M_S2, Vehicle
+from trackbed.validation import require
 
 LEARN_M, LENGTH_M = 2800.0, 4000.0
 STOP_M, GAP_M = 700.0, 13.0

@@ -7,7 +7,7 @@ from scipy import special
 
 from trackbed.errors import InputError
 from trackbed.records import Floats
-from trackbed.simulator.validation import require
+from trackbed.validation import require
 
 
 @dataclass(frozen=True)

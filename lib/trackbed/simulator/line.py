@@ -16,7 +16,7 @@ from trackbed.records import MAX_LENGTH_M, Floats, Ledger, Level
 from trackbed.simulator import route
 from trackbed.simulator.deformations import Date, Deformation
 from trackbed.simulator.instrument import Instrument
-from trackbed.simulator.validation import require
+from trackbed.validation import require
 
 LEAD_M = 1000.0  # track simulated beyond each end, where the instrument's filter settles
 TRAIN = Instrument()

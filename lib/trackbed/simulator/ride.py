@@ -13,8 +13,8 @@ from trackbed.errors import InputError
 from trackbed.metrics import r2
 from trackbed.records import Floats, Level, Ride
 from trackbed.simulator.roughness import Dip, fra6_roughness
-from trackbed.simulator.validation import require
 from trackbed.simulator.vehicle import SPRUNG, Vehicle
+from trackbed.validation import require
 
 SPACING_M = 0.25
 BRAKING_M_S2 = 0.9

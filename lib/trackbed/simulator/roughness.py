@@ -9,7 +9,7 @@ from scipy import fft
 
 from trackbed.errors import InputError
 from trackbed.records import Floats, Level
-from trackbed.simulator.validation import require
+from trackbed.validation import require
 
 STEEPEST_MM_PER_M = 1.0  # beyond this the track would bridge the dip instead of following it
 MOST_SAMPLES = 50_000_000

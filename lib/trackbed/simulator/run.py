@@ -16,8 +16,8 @@ from trackbed.results import Result
 from trackbed.simulator.roughness import STEEPEST_MM_PER_M, Dip
 from trackbed.simulator.stepper import GRID_M, march
 from trackbed.simulator.track import Track
-from trackbed.simulator.validation import require
 from trackbed.simulator.vehicle import FULL_LOAD, Vehicle
+from trackbed.validation import require
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from trackbed.simulator.validation import require_physical
+from trackbed.validation import require_physical
 
 
 @dataclass(frozen=True)

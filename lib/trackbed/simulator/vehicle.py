@@ -8,7 +8,7 @@ from scipy.linalg import eigh
 
 from trackbed.errors import InputError
 from trackbed.records import Floats
-from trackbed.simulator.validation import require_physical
+from trackbed.validation import require_physical
 
 GRAVITY_M_S2 = 9.81
 PASSENGER_KG = 60.0
