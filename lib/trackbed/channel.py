@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy import ndimage
 
 from trackbed import filters
 from trackbed.errors import InputError
@@ -17,6 +18,7 @@ SHORTEST_M = 600.0  # two margins, and room between them for a deformation
 COARSEST_M = 10.0
 NEEDED_M, LONGEST_M = 100.0, 120.0  # the least long-wave limit that will do, and the paper's
 LARGEST_MM = 200.0  # far beyond any track that trains run on
+FLAT_MM2_M = 2.0  # real track has ten times this power at 100 m
 Waveband = float | tuple[float, float] | None
 
 
@@ -89,7 +91,7 @@ def _limit_m(level: Level, waveband_m: Waveband) -> float:
                 f"level. Export the 1.5-{LONGEST_M:g} m channel."
             )
         return limit_m
-    frequency, power = filters.spectrum(_sample(level), 500)
+    frequency, power = filters.spectrum(sample := _sample(level), 500)
 
     def band(shortest_m: float, longest_m: float) -> float:
         return float(power[(frequency <= 1 / shortest_m) & (frequency >= 1 / longest_m)].mean())
@@ -102,7 +104,12 @@ def _limit_m(level: Level, waveband_m: Waveband) -> float:
             f"has lost most of what a deformation leaves. Export the 1.5-{LONGEST_M:g} m channel. If this is "
             f"that channel, state it with `waveband_m={LONGEST_M:g}`."
         )
-    return np.inf if band(240, 500) > 2 * band(80, 130) else LONGEST_M
+    if band(80, 130) > FLAT_MM2_M:
+        return np.inf if band(240, 500) > 2 * band(80, 130) else LONGEST_M
+    # A dip drawn on flat track does not show in a median spectrum, but a waveband would have cancelled its area.
+    level_mm = np.nan_to_num(filters.centred(sample).level_mm[::16])
+    has_area = abs(ndimage.gaussian_filter1d(level_mm, 25, mode="constant")).max() > 0.1 * abs(level_mm).max()
+    return np.inf if has_area else LONGEST_M
 
 
 def _sample(level: Level) -> Level:

@@ -96,7 +96,9 @@ def _section(
         clear = away if away.sum() > known.sum() / 5 else known
 
     at = np.flatnonzero(scores > limit)
-    pieces = ordinary.around(white, at)
+    # Each event is described from the track nearer to it than to any other, or a large one would pull it over.
+    nearest = np.searchsorted((at[1:] + at[:-1]) / 2, np.arange(len(x))).astype(float)
+    pieces = ordinary.around(white, at) * (ordinary.around(nearest, at) == np.arange(len(at))[:, None])
     allowed = judged[np.clip(at[:, None] + SHIFTS, 0, len(x) - 1)]
     events = Bank(FINE, gain, background.whitening).describe(pieces, spread[at], allowed)
     centre_m, half_m = x[at] + np.round(STEP_M * events.pop("shift"), 1), events["length_m"] / 2

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import integrate, signal
+from scipy import signal
 
 from trackbed.records import Floats, Level
 
@@ -19,8 +19,8 @@ class Sensors:
 
     def body_mm(self) -> Floats:
         """Z: the acceleration integrated twice, from rest. Any bias grows as the square of time."""
-        velocity_m_s = integrate.cumulative_simpson(self.acceleration_m_s2, x=self.time_s, initial=0)
-        return 1000 * integrate.cumulative_simpson(velocity_m_s, x=self.time_s, initial=0)
+        step_s = self.time_s[1] - self.time_s[0]
+        return 1000 * np.r_[0, np.cumsum(np.cumsum(self.acceleration_m_s2[:-1]))] * step_s**2
 
     def level(self) -> Level:
         """Y = Z + W, drift and all."""
