@@ -122,7 +122,7 @@ near = slice(*np.searchsorted(x, [0.27 * length_m, 0.52 * length_m]))
 figure = rides.draw_methods(x[near], run.settlement_mm[near], {k: v[near] for k, v in rivals.items()}, result)
 chapter.figure(figure, "three_methods", "Three methods on one ride")
 
-# %%
+# %% tags=["nbval-ignore-output"]
 tables = {name: pd.DataFrame({"position_m": x, "settlement_mm": each}) for name, each in rivals.items()}
 scores = pd.DataFrame({name: run.score(each) for name, each in (tables | {"Ours": result.table}).items()}).T
 scores = scores.round({"r2": 2, "median_depth_error_mm": 0, "band_coverage": 1, "band_width_mm": 0})
@@ -163,7 +163,7 @@ chapter.figure(figure, "dips_and_roughness", "Dips stand clear only at wavelengt
 # and a shallow dip now give the *same* acceleration, and **no method can tell those apart**. All that an
 # honest one can do is to notice, and widen its band. Here are the same dips on both tracks.
 
-# %%
+# %% tags=["nbval-ignore-output"]
 harder = tb.estimate_settlement(long.ride, progress=False)
 both = pd.DataFrame({"to 120 m": run.score(result.table), "to 300 m": long.score(harder.table)}).T
 both.round({"r2": 2, "median_depth_error_mm": 0, "band_coverage": 1, "band_width_mm": 0}).rename_axis(
@@ -235,7 +235,7 @@ except tb.InputError as error:
 # **3.** How much does the load matter? Run a full car over a short dip and a long one, on perfectly smooth
 # track, and tell the method that the car is empty.
 
-# %% jupyter={"source_hidden": true, "outputs_hidden": true} tags=["hide-cell"]
+# %% jupyter={"source_hidden": true, "outputs_hidden": true} tags=["hide-cell", "nbval-ignore-output"]
 full = tb.simulate_ride(800, 28, [tb.Dip(250, 45, 40), tb.Dip(550, 120, 40)], passengers=300, roughness=0)
 for passengers in (300, 0):
     table = tb.estimate_settlement(full.ride, passengers=passengers, progress=False).table

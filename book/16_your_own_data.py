@@ -192,8 +192,8 @@ explore(drop_out, dropout_m=slider(40, 0, 200, 2), rounding_mm=slider(0.1, 0.1, 
 # %% [markdown]
 # ## Exercises
 #
-# **1.** Run `identify` on the sample with the structures but no slopes. What changes, and why is there one
-# more site?
+# **1.** Run `identify` on the sample with the structures but no slopes. What changes, and why are there more
+# sites?
 
 # %% jupyter={"source_hidden": true, "outputs_hidden": true} tags=["hide-cell"]
 blind = tb.identify(level, tb.read_ledger(samples / "structures.csv"))

@@ -9,13 +9,13 @@ import sys
 import time
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import sync_playwright
 
 from trackbed.notebooks.home import copy_book
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="no Chromium on the PATH to drive JupyterLab with")
-# All widgets share one helper. TRACKBED_WIDGETS="0*,1[0-5]*" drives every chapter's.
+# All widgets share one helper. TRACKBED_WIDGETS="0*,1[0-6]*" drives every chapter's.
 PATTERNS = os.environ.get("TRACKBED_WIDGETS", "00*,02*,07*").split(",")
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 SETTLED_MS = 180_000
@@ -77,9 +77,10 @@ def test_moving_a_control_redraws_the_figure(lab, pattern):
 
         at_top = float(handle.get_attribute("aria-valuenow")) >= float(handle.get_attribute("aria-valuemax"))
         handle.focus()
+        element = picture.element_handle()
         start = time.perf_counter()
         page.keyboard.press("ArrowLeft" if at_top else "ArrowRight")
-        expect(picture).not_to_have_attribute("src", address, timeout=SETTLED_MS)
+        page.wait_for_function("([image, old]) => image.src !== old", arg=[element, address])
         print(f"{notebook.stem}: redrawn in {time.perf_counter() - start:.2f} s")
         assert picture.evaluate(pixels) != before
         page.evaluate("window.jupyterapp.shell.currentWidget.sessionContext.shutdown()")

@@ -30,7 +30,10 @@ class Bank:
     """
 
     def __init__(self, shapes: list[Deformation], gain: Floats, whitening: Floats) -> None:
-        profiles, self.shapes = np.array([each.profile_mm(OFFSET_M) for each in shapes]), pd.DataFrame(shapes)
+        profiles, self.shapes = (
+            np.array([each.profile_mm(OFFSET_M) for each in shapes]),
+            pd.DataFrame(map(vars, shapes)),
+        )
         names = self.shapes["shape"]
         self.log_share = np.log(
             np.array([SHARES[name] for name in names]).T / names.map(names.value_counts()).to_numpy()

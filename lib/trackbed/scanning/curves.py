@@ -30,16 +30,16 @@ OUTLIER = 4.0  # the most that one curve, which may hold a deformation, says abo
 
 
 def fit_curves(
-    white: Floats, weight: Floats, curves: pd.DataFrame, background: Background
+    white: Floats, weight: Floats, designed: tuple[NDArray[np.intp], Floats], background: Background
 ) -> tuple[Floats, Floats]:
     """The curves' trace in mm, and the gain of the instrument that explains the record best.
 
-    `white` is the whitened record and `weight` one over its variance, or 0 where it is not known. `curves`
-    has positions from the record's start. All curves share the instrument. Each has its own small shift and
+    `white` is the whitened record and `weight` one over its variance, or 0 where it is not known. `designed`
+    is from `design`. All curves share the instrument. Each has its own small shift and
     height, and is left out unless the record shows it.
     """
     instrument = int(background.misfit.argmin())
-    centres, shapes = _design(curves, len(white))
+    centres, shapes = designed
     if not len(centres):
         return np.zeros_like(white), GAINS[instrument]
     near, weights = around(white, centres), around(weight, centres)
@@ -74,8 +74,8 @@ def fit_curves(
     return spread_out(traces_mm, centres, len(white)), GAINS[instrument]
 
 
-def _design(curves: pd.DataFrame, count: int) -> tuple[NDArray[np.intp], Floats]:
-    """The sample on which each curve is centred, and its design profile around that sample."""
+def design(curves: pd.DataFrame, count: int) -> tuple[NDArray[np.intp], Floats]:
+    """The sample on which each curve is centred, and its design profile around it. Positions start at 0."""
     long = curves[curves["length_m"] > LONGEST_M]
     # Far from its other end, one end of a curve is like that of any longer curve of the same radius.
     stretch = 4 * SIZE * STEP_M / long["length_m"]

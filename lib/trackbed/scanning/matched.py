@@ -16,7 +16,7 @@ from trackbed.records import Floats, Ledger
 from trackbed.scanning import background as ordinary
 from trackbed.scanning.background import LOW_PASS, STEP, STEP_M, correlate, spread_out
 from trackbed.scanning.bank import COARSE, FINE, SHIFTS, Bank
-from trackbed.scanning.curves import fit_curves
+from trackbed.scanning.curves import design, fit_curves
 
 DEFAULT_SCORE = 0.0  # even odds
 PER_KM = 1.0  # how often we expect a deformation before we look
@@ -77,6 +77,7 @@ def _section(
     limit: float,
 ) -> tuple[pd.DataFrame, Floats]:
     curves = curves.assign(**{name: curves[name] - x[0] for name in ("start_m", "end_m", "centre_m")})
+    designed = design(curves, len(x))
     per_centre = PER_KM * STRIDE * STEP_M / 1000 * np.where(at_transition, AT_TRANSITIONS, 1)
     prior = np.where(judged, np.log(per_centre), -np.inf)
     events_mm = curves_mm = np.zeros_like(level_mm)
@@ -85,7 +86,7 @@ def _section(
     for pass_limit in (-1.0, 2.0, min(limit, DEFAULT_SCORE)):
         background = ordinary.fit_background((level_mm - events_mm - curves_mm) / roughness, judged)
         spread = ordinary.local_spread(background.whiten(level_mm - curves_mm), roughness, clear)
-        curves_mm, gain = fit_curves(background.whiten(level_mm), known / spread**2, curves, background)
+        curves_mm, gain = fit_curves(background.whiten(level_mm), known / spread**2, designed, background)
         white = background.whiten(level_mm - curves_mm)
         curve_energy = APART * ndimage.uniform_filter1d(background.whiten(curves_mm) ** 2, APART)
         doubt = CURVE_MISFIT**2 * curve_energy.clip(min=0)
