@@ -12,12 +12,15 @@ def survey(instrument, km=10):
 @pytest.mark.parametrize("longest_m", [42, 70])
 @pytest.mark.parametrize(("kind", "order"), [("recursive", 2), ("recursive", 4), ("fir", 4)])
 def test_a_mid_wave_channel_is_refused(longest_m, kind, order):
-    with pytest.raises(tb.InputError, match=r"waveband.*waveband_m=120"):
+    with pytest.raises(tb.InputError, match="waveband.*D3"):
         prepare(survey(tb.Instrument(longest_m, kind, order)))
 
 
-def test_a_stated_waveband_overrules_the_spectrum():
-    assert prepare(survey(tb.Instrument(70)), waveband_m=(1.5, 120)).judged.any()
+def test_a_stated_waveband_overrules_a_doubtful_spectrum():
+    doubtful = survey(tb.Instrument(70, order=2))
+    with pytest.raises(tb.InputError, match="waveband_m=120"):
+        prepare(doubtful)
+    assert prepare(doubtful, waveband_m=(1.5, 120)).judged.any()
     with pytest.raises(tb.InputError, match="stops at 70 m"):
         prepare(survey(tb.Instrument(120)), waveband_m=70)
 

@@ -27,6 +27,7 @@ ledger_reading = {}  # arguments of read_ledger
 method = "matched"  # or "paper", or "threshold"
 min_score = None  # lower misses less; higher makes fewer false alarms
 waveband_m = None  # the longest wave in the record, if its spectrum should not decide
+causal = None  # "up", "down" or "no": the way that a one-pass filter ran, if the curves should not decide
 pictures = 200  # the most sites to draw
 out = None  # a folder for the tables
 
@@ -44,26 +45,28 @@ ledger = None
 if structures_file or gradients_file:
     ledger = tb.read_ledger(structures_file, gradients_file, **ledger_reading)
 level = tb.read_level(level_file, **level_reading)
-found = tb.identify(level, ledger, method, min_score=min_score, waveband_m=waveband_m)
+found = tb.identify(level, ledger, method, min_score=min_score, waveband_m=waveband_m, causal=causal)
 page.say(*(line for line in found.summary() if not line.startswith("The level")))
 _ = found.plot()
 
 # %% [markdown]
 # ## The sites, clearest first
 #
-# The *score* says how clearly a site stands out from the track around it. The *amplitude* is the peak of the
-# level after waves under about 50 m are filtered out, negative for a dip.
+# The *score* says how clearly a site stands out from the track around it. The *size* is how far the ground has
+# moved, negative for a dip or a drop. Nine times in ten, the true size lies between *lower* and *upper*.
 
 # %%
 ranked = found.table.sort_values("score", ascending=False, kind="stable")
 ranked.insert(0, "rank", range(1, len(ranked) + 1))
-shown = ["rank", "centre_m", "type", "shape", "length_m", "amplitude_mm", "score", "structure", "name"]
+shown = ["rank", "centre_m", "type", "shape", "length_m"]
+shown += ["size_mm", "size_lower_mm", "size_upper_mm"] if method == "matched" else ["amplitude_mm"]
+shown += ["score", "structure", "name"]
 page.table(ranked, "deformations", shown, "No site was found in the stretches that could be judged.")
 
 # %% [markdown]
 # ## What could not be judged
 #
-# A gap or an end of the record bends the filtered level near it. Nothing is reported in these stretches,
+# A gap, a join or an end of the record bends the filtered level near it. Nothing is reported in these stretches,
 # which does not mean that they are sound.
 
 # %%
@@ -88,8 +91,8 @@ for site in page.each_site(ranked, pictures):
 # %% [markdown]
 # ## Limits of the method
 #
-# - **Amplitude is not depth.** An inspection channel keeps waves up to about 120 m, and so shows only a part
-#   of a long dip, with a false heave on each side. Settlement over several hundred metres hardly shows.
+# - **A size is fitted, and not levelled.** An inspection channel keeps waves up to about 120 m, and so shows only
+#   a part of a long dip. The size assumes a smooth shape. Settlement over more than 300 m shows only in a survey.
 # - **Small deformations are missed**, and rough ordinary track is sometimes reported. A low score is a weak
 #   reason for a visit.
 # - **The type is a place, not a cause.** "Pier" means on a bridge. It is only as right as the ledger and the

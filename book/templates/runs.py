@@ -28,6 +28,7 @@ ledger_reading = {}  # arguments of read_ledger
 limit_mm = None  # your own limit on the low-passed amplitude
 min_score = None  # lower misses less; higher makes fewer false alarms
 waveband_m = None  # the longest wave in the records, if their spectra should not decide
+causal = None  # "up", "down" or "no": the way that a one-pass filter ran, if the curves should not decide
 max_shift_m = 500.0  # how far an odometer may be out
 pictures = 200  # the most sites to draw
 out = None  # a folder for the tables
@@ -55,7 +56,13 @@ runs = tb.read_runs(runs_folder, pattern, ledger_files, **level_reading)
 
 # %%
 result = tb.evolve(
-    runs, ledger, limit_mm=limit_mm, min_score=min_score, waveband_m=waveband_m, max_shift_m=max_shift_m
+    runs,
+    ledger,
+    limit_mm=limit_mm,
+    min_score=min_score,
+    waveband_m=waveband_m,
+    causal=causal,
+    max_shift_m=max_shift_m,
 )
 page.say(
     *result.summary(),

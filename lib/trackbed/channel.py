@@ -22,8 +22,16 @@ NEEDED_M = 100.0  # a channel that stops sooner has lost most of a deformation
 USUAL_HEIGHT_MM = (1e-3, 20.0)  # long waves outside this range are in another unit
 DRAWN_RATIO = 50.0  # a peak this many times the usual height is a shape drawn on flat track
 SEGMENT_M = 500.0  # of the spectrum: two waves of 250 m, and short enough for the shortest record
-SAMPLE_M = 200_000.0  # more than enough track to tell a waveband
+SAMPLE_M = 50_000.0  # more than enough track to tell a waveband
 FALLS_AWAY = 0.85  # track has several times more power near 120 m than near 50 m, unless a filter took it
+SURELY_FALLS_AWAY = 0.15  # no dip, however short, takes a long-wave channel below this
+ONLY_LONG = (
+    40,
+    3000,
+)  # no channel of whole track has so many times more power near 120 m than near 50 and 14 m
+FEW_SEGMENTS_M = 8 * SEGMENT_M  # in a shorter record, one deformation can reach the median segment
+STANDS_OUT = 8.0  # times the usual height; ordinary track peaks at about five
+OVERRULE = f" If it does hold waves to {CHANNEL_M:g} m, state that with `waveband_m={CHANNEL_M:g}`."
 FLAT_MM2_M = 2.0  # real track has ten times this power at 100 m
 # Unfiltered track has tens of times more power near 300 m than near 100 m; a channel has less.
 STILL_RISING = 2.0
@@ -39,6 +47,7 @@ class Channel:
     low_passed: Level
     judged: NDArray[np.bool_]
     unfiltered: bool  # whether the record came with its long waves
+    recorded: Level  # `level` with those waves still in it
 
     @cached_property
     def unjudged(self) -> pd.DataFrame:
@@ -64,20 +73,20 @@ def prepare(
     if np.nanmax(level.level_mm) == np.nanmin(level.level_mm):
         raise InputError("The level never changes: the channel is stuck. Choose another column.")
 
+    _refuse_other_wavebands(level, stated=waveband_m is not None)
     if waveband_m is None:
-        _refuse_mid_wave(level)
         unfiltered, told = is_unfiltered(level), "found to be unfiltered: it holds"
     else:
         unfiltered, told = _stated_limit_m(waveband_m) > 2 * CHANNEL_M, "stated to hold"
     if unfiltered:
-        note = f"{told} waves far beyond {CHANNEL_M:g} m"
-        level = filters.waveband(replace(level, history=(*level.history, note)))
+        recorded = replace(level, history=(*level.history, f"{told} waves far beyond {CHANNEL_M:g} m"))
+        level = filters.waveband(recorded)
     else:
-        level = filters.centred(level)
+        recorded = level = filters.centred(level)
 
     low_passed = filters.low_pass(level, sections)
     _check_unit(low_passed.level_mm, judged)
-    return Channel(level, low_passed, judged, unfiltered)
+    return Channel(level, low_passed, judged, unfiltered, recorded)
 
 
 def is_unfiltered(level: Level) -> bool:
@@ -112,25 +121,41 @@ def _stated_limit_m(waveband_m: float | tuple[float, float]) -> float:
         raise InputError(f"The waveband is its longest wave in metres, such as 120, not {waveband_m!r}.")
     limit_m = float(np.max(waveband_m))
     if not limit_m >= NEEDED_M:
-        raise InputError(
-            f"A waveband that stops at {limit_m:g} m has lost most of what a deformation leaves in the "
-            f"level. Export the 1.5-{CHANNEL_M:g} m channel."
-        )
+        raise mid_wave_error(f"The waveband stops at {limit_m:g} m")
     return limit_m
 
 
-def _refuse_mid_wave(level: Level) -> None:
-    """Raise if the spectrum is that of a 42 m or a 70 m channel. The bands avoid the harmonics of girders."""
-    frequency, power = filters.spectrum(_sample(level), SEGMENT_M)
+def mid_wave_error(evidence: str) -> InputError:
+    """The error for a record without long waves. It would look sound, whatever the ground had done."""
+    return InputError(
+        f"{evidence}, so the level has lost most of what a deformation leaves. Use a 1.5-{CHANNEL_M:g} m channel, "
+        "or a file with D3 beside D1 and D2. If this is a mid-chord record, give `chord_m=`. With two runs or "
+        "more, `evolve` finds what has moved between them in any waveband."
+    )
+
+
+def _refuse_other_wavebands(level: Level, stated: bool) -> None:
+    """Raise if the spectrum lacks long waves, or all the others. The bands avoid the harmonics of girders."""
+    sample = _sample(level)
+    if _longest_stretch_m(sample) < FEW_SEGMENTS_M:
+        # One large dip can fill a short record's spectrum, and is strongest near 50 m. Leave it out if we can.
+        height_mm, x = abs(filters.centred(sample).level_mm), sample.position_m
+        beside = Level(x, np.where(abs(x - x[np.nanargmax(height_mm)]) < MARGIN_M, np.nan, sample.level_mm))
+        if np.nanmax(height_mm) > STANDS_OUT * np.nanmedian(height_mm):
+            sample, stated = (
+                (beside, stated) if _longest_stretch_m(beside) >= SHORTEST_RECORD_M else (sample, True)
+            )
+    frequency, power = filters.spectrum(sample, SEGMENT_M)
     near_14, near_50, near_120 = (
         _band_power(frequency, power, *band_m) for band_m in ((12, 15), (41, 63), (99, 170))
     )
-    if near_120 < FALLS_AWAY * max(near_50, near_14):
+    if near_120 < (SURELY_FALLS_AWAY if stated else FALLS_AWAY) * max(near_50, near_14):
         guess_m = 42 if near_50 < near_14 else 70
+        error = mid_wave_error(f"The spectrum falls away as in a 1.5-{guess_m} m waveband")
+        raise InputError(f"{error}{OVERRULE * (near_120 > SURELY_FALLS_AWAY * max(near_50, near_14))}")
+    if near_120 > max(FLAT_MM2_M, *(ONLY_LONG * np.array([near_50, near_14]))) and not is_unfiltered(level):
         raise InputError(
-            f"The level's spectrum falls away beyond about {guess_m} m, as in a 1.5-{guess_m} m waveband, so it "
-            f"has lost most of what a deformation leaves. Export the 1.5-{CHANNEL_M:g} m channel. If this is "
-            f"that channel, state it with `waveband_m={CHANNEL_M:g}`."
+            "The level has no waves under about 70 m, as in D3. Give D1 and D2 with it, as `level=`."
         )
 
 

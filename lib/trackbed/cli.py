@@ -12,6 +12,8 @@ from trackbed.errors import InputError
 from trackbed.io import arguments as reading
 from trackbed.validation import require_known
 
+SCAN_SETTINGS = ("min_score", "waveband_m", "causal")
+
 
 def main(argv: list[str] | None = None) -> int:
     """Run one command. Bad input is one message on standard error and exit status 2."""
@@ -91,6 +93,7 @@ def _scan_options(parser: argparse.ArgumentParser, methods: bool = True) -> None
     parser.add_argument(
         "--waveband-m", type=float, metavar="METRES", help="the longest wave in the record (inf: unfiltered)"
     )
+    parser.add_argument("--causal", choices=["up", "down", "no"], help="the way that a one-pass filter ran")
     reading.add(parser, "level")
     reading.add(parser, "ledger")
 
@@ -122,7 +125,7 @@ def _identify(arguments: argparse.Namespace) -> None:
         ledger = reading.given_ledger(arguments)
         level = tb.read_level(arguments.file, **reading.given(arguments, "level"))
         found = tb.identify(
-            level, ledger, arguments.method, min_score=arguments.min_score, waveband_m=arguments.waveband_m
+            level, ledger, arguments.method, **{name: getattr(arguments, name) for name in SCAN_SETTINGS}
         )
         write_csv(found.table, folder / "deformations.csv")
         write_csv(found.unjudged, folder / "unjudged.csv")
@@ -182,8 +185,8 @@ def _report(arguments: argparse.Namespace) -> None:
     """Write DIR/report.html, one page to forward, with its tables beside it as CSV."""
     from trackbed.notebooks.report import write_report
 
-    settings = "method min_score waveband_m limit_mm max_shift_m pattern pictures passengers smooth_track"
-    given = {name: getattr(arguments, name, None) for name in settings.split()}
+    settings = "method limit_mm max_shift_m pattern pictures passengers smooth_track"
+    given = {name: getattr(arguments, name, None) for name in (*SCAN_SETTINGS, *settings.split())}
     files = {
         {"inspection": "level_file", "runs": "runs_folder"}.get(
             arguments.template, "ride_file"

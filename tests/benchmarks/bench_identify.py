@@ -1,4 +1,4 @@
-"""`python -m tests.benchmarks.bench_identify [speed|accuracy]`: the scans on lines that nothing was tuned on."""
+"""`python -m tests.benchmarks.bench_identify [speed|accuracy|channels]`: on lines that nothing was tuned on."""
 
 import os
 import subprocess
@@ -11,7 +11,15 @@ import numpy as np
 import pandas as pd
 import pyarrow
 import pyarrow.csv
-from tests.field.detection.trials import INSTRUMENTS, planted_on, trial
+from tests.field.detection.trials import (
+    CHINESE_TRAIN,
+    INSTRUMENTS,
+    as_table,
+    european_table,
+    planted_on,
+    size_scores,
+    trial,
+)
 
 import trackbed as tb
 from trackbed.channel import prepare
@@ -79,19 +87,26 @@ def write(folder, length_km):
     line.ledger.gradients.to_csv(f"{folder}/gradients.csv", index=False)
 
 
+def scored(level, ledger, truth, length_km, method="matched"):
+    table = tb.identify(level, ledger, method).table
+    return whole_line(table, truth, length_km) | (size_scores(table, truth) if method == "matched" else {})
+
+
 def accuracy(length_km=1000):
     cases = {name: (each, 1) for name, each in INSTRUMENTS.items()}
     cases |= {
         "twice as rough": (tb.Instrument(130, order=3), 2),
         "trolley, no curves": (tb.Instrument(None), 1),
+        "Chinese train": (CHINESE_TRAIN, 1),
     }
     rows = {}
     for seed, (name, (instrument, roughness)) in enumerate(cases.items(), 5000):
         level, ledger, truth = trial(seed, instrument, length_km, roughness)
         for method in ("matched", "paper", "threshold"):
-            rows[method, name] = whole_line(tb.identify(level, ledger, method).table, truth, length_km)
+            rows[method, name] = scored(level, ledger, truth, length_km, method)
     table = pd.DataFrame(rows).T.sort_index()
-    print(table.round(3), table.loc[:, list(INSTRUMENTS), :].groupby(level=0).mean().round(3), sep="\n")
+    means = table.loc[:, list(INSTRUMENTS), :].groupby(level=0).mean()
+    print(table.round(3).to_string(), means.round(3).to_string(), sep="\n")
     if "TRACKBED_SHARED" in os.environ:
         survey = tb.read_level(Path(os.environ["TRACKBED_SHARED"]) / "measured/beijing_tianjin_trolley.txt")
         planted = [planted_on(survey, seed) for seed in range(100, 130)]
@@ -107,5 +122,23 @@ def accuracy(length_km=1000):
             )
 
 
+def channels(length_km=1000):
+    """Other instruments over one line. What counts as clear is what a 1.5-120 m channel shows."""
+    level, ledger, truth = trial(5100, tb.Instrument(), length_km)
+    line = tb.simulate_line(length_km, 5100, deformations=0.55)
+    faults = {"spikes_per_100km": 5, "dropouts_per_100km": 0.7}
+    rows = {"1.5-120 m": scored(level, ledger, truth, length_km)}
+    rows["D1, D2 and D3"] = scored(tb.read_level(european_table(line)), ledger, truth, length_km)
+    for chord_m in (10, 20, 37.8, 60):
+        table = as_table(line.survey(instrument=tb.Instrument(None, chord_m=chord_m, **faults)))
+        rows[f"{chord_m} m chord"] = scored(tb.read_level(table, chord_m=chord_m), ledger, truth, length_km)
+    for kind, order in (("causal_up", 4), ("causal_down", 4), ("causal_up", 2)):
+        level = line.survey(instrument=tb.Instrument(120, kind, order, **faults))
+        rows[f"{kind}, order {order}"] = scored(level, ledger, truth, length_km)
+    print(pd.DataFrame(rows).T.round(3).to_string())
+
+
 if __name__ == "__main__":
-    {"speed": speed, "accuracy": accuracy, "write": write}[(sys.argv[1:] or ["speed"])[0]](*sys.argv[2:])
+    {"speed": speed, "accuracy": accuracy, "channels": channels, "write": write}[
+        (sys.argv[1:] or ["speed"])[0]
+    ](*sys.argv[2:])

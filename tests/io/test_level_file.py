@@ -132,7 +132,7 @@ def test_a_restart_names_its_line_and_the_way_out(read):
         ("", "{y}", "spacing_m=", {"spacing_m": 0.25, "start_m": X[0]}),
         ("", "{x} 288 {l:.2f} {r:.2f}", "no header.*level=", {"level": "3,4"}),
         ("", "{k} {m} {y}", "level=", {"position": [1, 2], "level": 3}),
-        ("pos,Top D1,Top D2\n", "{x},1,{y}", "2 'Top D1', 3 'Top D2'.*level=", {"level": "top d2"}),
+        ("pos,Top 35 m,Top 70 m\n", "{x},1,{y}", "2 'Top 35 m', 3 'Top 70 m'.*level=", {"level": "top 70 m"}),
         ("position_m,gauge_mm\n", "{x},{y}", "level=", {"level": 2}),
         ("time_s,level_mm\n", "{x},{y}", "position=", {"position": 1, "position_unit": "m"}),
         ("Position (m),Level\n", "{km:.5f},{y}", "position_unit=", {"position_unit": "km"}),
@@ -250,3 +250,53 @@ def test_measured_records_lose_no_sample(shared, name, level, first_km, spacing_
     record = tb.read_level(shared / "measured" / name, level=level)
     assert (round(record.position_m[0] / 1000, 1), round(record.spacing_m, 2)) == (first_km, spacing_m)
     assert np.isfinite(record.level_mm).all()
+
+
+def columns(*names):
+    x = np.arange(0, 50, 0.25)
+    return pd.DataFrame({"Position (m)": x} | {name: np.sin(x / (n + 1)) for n, name in enumerate(names)})
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("Level D1 [mm]", "Level D2 [mm]", "Level D3 [mm]"),
+        ("LL_D3", "LL_D1", "LL_D2"),
+        ("Top 3-25 m", "Top 25-70 m"),
+    ],
+)
+def test_wavebands_that_meet_are_summed_whether_found_or_named(names):
+    table = columns(*names)
+    for level in (None, names):
+        np.testing.assert_allclose(tb.read_level(table, level=level).level_mm, table[list(names)].sum(axis=1))
+
+
+@pytest.mark.parametrize(
+    "names", [("Level D1", "Level D3"), ("Level 1.5-42 m", "Level 1.5-120 m"), ("Level", "Level D1")]
+)
+def test_other_wavebands_are_never_averaged(names):
+    for level in (None, names):
+        with pytest.raises(tb.InputError, match="wavebands that meet"):
+            tb.read_level(columns(*names), level=level)
+
+
+@pytest.mark.parametrize("name", ["Level (mm, positive down)", "Level, down is positive", "高低(向下为正)"])
+def test_a_header_may_say_that_the_level_is_positive_down(name):
+    table = columns(name)
+    np.testing.assert_allclose(tb.read_level(table).level_mm, -table[name])
+    np.testing.assert_allclose(tb.read_level(table, positive="up").level_mm, table[name])
+
+
+@pytest.mark.parametrize(
+    ("name", "said"), [("Profile 62 ft chord (mm)", "18.9 m"), ("高低10m弦(mm)", "10 m")]
+)
+def test_a_header_may_give_the_chord(name, said):
+    table = columns(name)
+    assert tb.read_level(table).history[-1].endswith(f"from a chord of {said}.")
+    np.testing.assert_allclose(tb.read_level(table, chord_m=0).level_mm, table[name])
+
+
+@pytest.mark.parametrize("given", [{}, {"chord_m": 124}, {"chord_m": -20}])
+def test_a_chord_of_no_length_or_an_impossible_one_is_refused(given):
+    with pytest.raises(tb.InputError, match="chord_m="):
+        tb.read_level(columns("Top, mid-chord (mm)"), **given)

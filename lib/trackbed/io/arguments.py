@@ -34,7 +34,9 @@ POSITION_OPTIONS: Options = {
 }
 OPTIONS: dict[str, Options] = {
     "level": POSITION_OPTIONS | {
-        "level": _column("the level; two rails as 3,4"),
+        "level": _column("the level; two rails, or D1 to D3, as 3,4,5"),
+        "positive": {"choices": ["up", "down"], "help": "the way that a positive level points"},
+        "chord_m": {"type": float, "metavar": "M", "help": "the length of the chord, for a mid-chord record"},
         "level_unit": _unit("mm, cm, m"),
         "spacing_m": {"type": float, "metavar": "M", "help": "the spacing of a file with no positions"},
         "start_m": {"type": float, "metavar": "M", "help": "its first position"},
@@ -60,6 +62,7 @@ OPTIONS: dict[str, Options] = {
         "chainage_unit": _unit("m, km"),
         "length_unit": _unit("m, km"),
         "gradient_unit": _unit("permille, percent"),
+        "climbs": {"choices": ["up", "down"], "help": "the way along the chainage that a positive gradient climbs"},
         "gradients_sheet": {"metavar": "SHEET", "help": "the sheet of slopes"},
         "extent_m": {"nargs": 2, "type": float, "metavar": ("START", "END"), "help": "what the ledger covers"},
     } | {f"ledger_{name}": option for name, option in LAYOUT.items()},

@@ -45,6 +45,7 @@ def read_ledger(
     chainage_unit: str | None = None,
     length_unit: str | None = None,
     gradient_unit: str | None = None,
+    climbs: str = "up",
     gradients_sheet: str | int | None = None,
     extent_m: tuple[float, float] | None = None,
     **written: Unpack[Format],
@@ -72,6 +73,8 @@ def read_ledger(
         Such as "m" or "km".
     gradient_unit : {"permille", "percent"}, optional
         By default the header's, or per mille if any slope is steeper than 6.
+    climbs : {"up", "down"}, default "up"
+        Whether a positive gradient climbs up the chainage, or down it, as in a table for the other direction.
     gradients_sheet : str or int, optional
         The sheet of slopes in a workbook.
     extent_m : tuple of float, optional
@@ -97,6 +100,7 @@ def read_ledger(
     require_known("read_ledger", written, [*arguments_of(read_ledger), *Format.__annotations__])
     if structures is None and gradients is None:
         raise InputError("A ledger needs a list of structures, a table of slopes, or both.")
+    require_known("read_ledger", [climbs], ["up", "down"], "way to climb called")
     done: list[str] = []
     kept, aside, slopes = pd.DataFrame(columns=["kind", "start_m", "end_m"]), pd.DataFrame(), None
     units = chainage_unit, length_unit
@@ -108,6 +112,9 @@ def read_ledger(
         table = Table(gradients, GRADIENT, **written, sheet_argument="gradients_sheet")
         spans = _Spans(table, slope_start, slope_end, "slope_", *units)
         slopes = _slopes(table, gradient, radius, gradient_unit, spans, done)
+        if climbs == "down":
+            slopes["gradient_permille"] *= -1
+            done.append("Turned each gradient over, to climb up the chainage.")
     return Ledger(kept, slopes, extent_m, aside, tuple(done))
 
 

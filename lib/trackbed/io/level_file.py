@@ -1,6 +1,8 @@
 """Read an inspection run or a survey."""
 
 import re
+from functools import reduce
+from itertools import pairwise
 from typing import Unpack
 
 import numpy as np
@@ -13,7 +15,7 @@ from trackbed.validation import arguments_of, require_known
 
 LEVEL = r"\b(level|lvl|top|profile|surface|ll|längshöhe|nivellement)\b|longitudinal ?level|高低|高程"
 PERHAPS_LEVEL = (
-    r"\b(vertical|vert|height|elevation|irregularity|unevenness)\b|垂向|不平顺|"
+    r"\b(vertical|vert|height|elevation|irregularity|unevenness|d[123])\b|垂向|不平顺|"
     r"^(left|right|l|r|[左右]轨?)( rail)?$"
 )
 ANY_VALUE = "^(|y|z|h|value|val|data|amplitude|deviation|值|数值)$"
@@ -22,6 +24,10 @@ OTHER = (
     r"cross|\bx level|cant|twist|gau?ge|align|lateral|horizontal|\bacc|super|curv|speed|time|temp|design|"
     r"\bsd\b|\bstd|limit|quality|flag|noise|水平|超高|轨向|轨距|三角坑|速度|时间|设计"
 )
+POSITIVE_DOWN = r"(positive|pos|\+ve|\+)\W*(is )?down|down(wards?)?\W*(is )?(positive|\+)|向下为正"
+CHORD = r"chord|versine|\bmco\b|弦"
+EUROPEAN_BANDS_M = {"d0": (1, 3), "d1": (3, 25), "d2": (25, 70), "d3": (70, 150)}  # of EN 13848
+BAND = r"\bd[0-3]\b|(\d+(?:\.\d+)?) ?[-–~_] ?(\d+) ?m\b"
 SPACINGS_M = (0.02, 20.0)  # under a factor of 1,000 apart, so no step fits both metres and kilometres
 JITTER_M = 2.0  # an odometer that steps back no further is still on the same run
 
@@ -33,6 +39,8 @@ def read_level(
     *,
     position_unit: str | None = None,
     level_unit: str | None = None,
+    positive: str | None = None,
+    chord_m: float | None = None,
     spacing_m: float | None = None,
     start_m: float | None = None,
     **written: Unpack[Format],
@@ -46,12 +54,17 @@ def read_level(
     position : str, int or a pair, optional
         The column of the chainage, by name or by number from 1. A pair is kilometres and metres. By default the
         header decides.
-    level : str, int or a pair, optional
-        The column of the level, positive up. A pair is the two rails, which are averaged.
+    level : str, int or several, optional
+        The level's column. Two rails are averaged, and wavebands that meet, such as D1 to D3, are summed.
     position_unit : str, optional
         Such as "m" or "km". By default the header, or else the steps, decide.
     level_unit : str, optional
         Such as "mm", "cm" or "m". By default the header's, or else millimetres.
+    positive : {"up", "down"}, optional
+        The way that a positive value points. By default the header's, or else up.
+    chord_m : float, optional
+        For a mid-chord record, the chord's length, from 9 to 65 m. The waves of 1.5-150 m are restored from it.
+        By default the header's; 0 reads the values as they are.
     spacing_m, start_m : float, optional
         For a file with no positions: the step between its rows, and the first position, in metres.
     **written
@@ -62,7 +75,7 @@ def read_level(
     Returns
     -------
     Level
-        At the file's own spacing. Its `history` lists what was read and done.
+        Positive up, at the file's own spacing, or every 0.25 m if restored. Its `history` lists what was done.
 
     Examples
     --------
@@ -80,7 +93,15 @@ def read_level(
     along, rails = _columns(table, position, level, spaced)
     table.load(along + rails)
     done = [*table.history]
-    level_mm = _level(table, rails, level_unit, done)
+    level_mm = reduce(
+        np.add, (_level(table, band, level_unit, done) for band in _wavebands(table, rails, done))
+    )
+    require_known("read_level", [positive or "up"], ["up", "down"], "positive direction called")
+    header = names.plain(table.header[rails[0]])
+    if positive == "down" or (positive is None and re.search(POSITIVE_DOWN, header)):
+        level_mm *= -1
+        done.append("Turned the level over, to be positive up.")
+    chord_m = _stated_chord_m(table, rails[0]) if chord_m is None else chord_m
     if spaced:
         if not spacing_m or start_m is None or position is not None:
             raise table.error("give both `spacing_m=` and `start_m=`, or else `position=`.")
@@ -94,13 +115,18 @@ def read_level(
     position_m, level_mm = _in_order(table, position_m, level_mm, done)
     position_m.flags.writeable = level_mm.flags.writeable = False  # so that the record need not copy them
     source = f"position from {table.label(*along)}, " * bool(along) + f"level from {table.label(*rails)}"
-    return Level(position_m, level_mm, (f"{table.name}: read {len(table.lines):,} rows, {source}.", *done))
+    record = Level(position_m, level_mm, (f"{table.name}: read {len(table.lines):,} rows, {source}.", *done))
+    if not chord_m:
+        return record
+    from trackbed.io.chords import restore  # which needs SciPy, and so half a second
+
+    return restore(record, chord_m)
 
 
 def _columns(table: Table, position: Columns, level: Columns, spaced: bool) -> tuple[list[int], list[int]]:
     along = [] if spaced else chainage.find(table, position)
     others = [i for i in table.columns if i not in along]
-    rails = table.chosen(level, "level", most=2) or _rails(table, others)
+    rails = table.chosen(level, "level", most=2 * len(EUROPEAN_BANDS_M)) or _rails(table, others)
     others = [i for i in others if i not in rails and table.holds_values(i)]
     # Where no name says anything, only a column's behaviour can tell what it is.
     mute = not table.named or not (along or rails or table.find(OTHER))
@@ -121,15 +147,43 @@ def _columns(table: Table, position: Columns, level: Columns, spaced: bool) -> t
 
 
 def _rails(table: Table, among: list[int]) -> list[int]:
-    """The only column named as a level, or the left and the right rail of one channel."""
+    """The only column named as a level, or the left and the right rail of one channel, in each waveband."""
     found = table.find(LEVEL, OTHER, among) or table.find(PERHAPS_LEVEL, OTHER, among)
-    if len(found) < 2:
-        return found
-    left, right = (table.find(side, among=found) for side in names.SIDES.values())
-    channels = {re.sub(f"{MEAN}|rail| ", "", names.sideless(table.header[i])) for i in found}
-    if len(left) == len(right) == len(channels) == 1 and len(found) == 2 + len(table.find(MEAN, among=found)):
-        return sorted(left + right)
-    raise table.unclear(found, "the level (or a pair, as 3,4)", "level")
+    rails = []
+    for band in _wavebands(table, found, []):
+        left, right = (table.find(side, among=band) for side in names.SIDES.values())
+        channels = {re.sub(f"{MEAN}|rail| ", "", names.sideless(table.header[i])) for i in band}
+        paired = len(left) == len(right) == len(channels) == 1 and len(band) == 2 + len(
+            table.find(MEAN, among=band)
+        )
+        if len(band) > 1 and not paired:
+            raise table.unclear(found, "the level (or a pair, as 3,4)", "level")
+        rails += sorted(left + right) if paired else band
+    return rails
+
+
+def _wavebands(table: Table, columns: list[int], done: list[str]) -> list[list[int]]:
+    """Columns in groups by the waveband that they name. Only wavebands that meet add up to a level."""
+    groups: dict[tuple[float, ...], list[int]] = {}
+    for column in columns:
+        found = re.search(BAND, re.sub(r"(?<=[a-z])_|_(?=[a-z])", " ", names.plain(table.header[column])))
+        band_m = (EUROPEAN_BANDS_M.get(found[0]) or tuple(map(float, found.groups()))) if found else ()
+        groups.setdefault(band_m, []).append(column)
+    if len(groups) > 1:
+        if not all(lower[1:] == upper[:1] and lower for lower, upper in pairwise(sorted(groups))):
+            raise table.unclear(columns, "the level (two rails, or wavebands that meet, as 3,4)", "level")
+        done.append(f"Summed the wavebands from {min(groups)[0]:g} m to {max(groups)[1]:g} m.")
+    return list(groups.values())
+
+
+def _stated_chord_m(table: Table, column: int) -> float:
+    """The chord's length, if the header speaks of one, and otherwise 0."""
+    header = names.plain(table.header[column]).replace("_", " ")
+    if not re.search(CHORD, header):
+        return 0
+    if not (length := re.search(r"(\d+(?:\.\d+)?)[ -]?(m\b|米|m弦|ft|foot|')", header)):
+        raise table.error(f"{table.label(column)} is a chord of no stated length. Give it as `chord_m=`.")
+    return float(length[1]) * names.LENGTH_UNITS["m" if length[2][0] in "m米" else "ft"]
 
 
 def _unnamed_position(table: Table, among: list[int]) -> int:
@@ -174,6 +228,8 @@ def _level(table: Table, rails: list[int], given: str | None, done: list[str]) -
         raise table.error(
             f"{table.label(*rails)} has no values: it is empty, or stuck. Choose another column with `level=`."
         )
+    if len(alive) > 2:
+        raise table.error(f"{table.label(*rails)} are more than two rails. Choose one or two with `level=`.")
     if len(alive) == 1:
         return alive[0]
     done.append("Averaged the two rails.")

@@ -112,7 +112,7 @@ class Table:
             tries.append([i for i in range(len(self.header)) if str(i + 1) == text])
             found.append(self.one(next(filter(None, tries), []), f"{each!r}", argument))
         if not 0 < len(found) <= most:
-            raise self.error(f"`{argument}=` takes {'one column' if most == 1 else 'one column or two'}.")
+            raise self.error(f"`{argument}=` takes {'one column' if most == 1 else f'up to {most} columns'}.")
         return found
 
     def one(self, found: Sequence[int], what: str, argument: str) -> int:

@@ -59,19 +59,10 @@ def draw_line(result: "Deformations", ax: Axes | None, start_m: float | None, en
     ax, channel = style.axes(ax, 3.8), result.channel
     x = channel.level.position_m
     start_m, end_m = x[0] if start_m is None else start_m, x[-1] if end_m is None else end_m
-    low_passed = channel.low_passed.between(start_m, end_m)
-    if end_m - start_m < DETAIL_M:
-        draw_level(channel.level.between(start_m, end_m), ax, color=style.RAW, lw=0.7, label="level")
-        if result.curves_mm is not None:
-            curves_mm = result.curves_mm[np.searchsorted(x, start_m) :][: len(low_passed.position_m)]
-            if abs(curves_mm).max() > VISIBLE_MM:
-                ax.plot(low_passed.position_m, curves_mm, "--", color=style.OURS, lw=1, label="fitted curve")
-    draw_level(
-        low_passed,
-        ax,
-        color=style.INK,
-        lw=0.6 if end_m - start_m > DETAIL_M else 1.3,
-        label="low-passed level",
+    shown = (
+        _draw_survey(result, ax, start_m, end_m)
+        if channel.unfiltered
+        else _draw_channel(result, ax, start_m, end_m)
     )
     events = result.table[result.table["centre_m"].between(start_m, end_m)]
     for shape, each in events.groupby("shape"):
@@ -79,7 +70,7 @@ def draw_line(result: "Deformations", ax: Axes | None, start_m: float | None, en
         size = 90 if len(events) < 200 else 10
         ax.scatter(
             each["centre_m"],
-            each["amplitude_mm"],
+            np.interp(each["centre_m"], shown.position_m, shown.level_mm),
             size,
             colours,
             marker=MARKERS[shape],
@@ -92,24 +83,54 @@ def draw_line(result: "Deformations", ax: Axes | None, start_m: float | None, en
     unjudged = result.unjudged.query("end_m > @start_m and start_m < @end_m")
     hatched = {"facecolor": "none", "edgecolor": style.GREY, "hatch": "///"}
     _bands(ax, unjudged, 0, 1, **hatched)
-    high_mm = max(2.0, *np.abs(ax.get_ylim()))
+    low_mm, high_mm = ax.get_ylim()
+    if not channel.unfiltered:
+        high_mm = max(2.0, -low_mm, high_mm)
+        low_mm = -high_mm
     kinds = ["unknown"] if (events["type"] == "unknown").any() else []
     if result.ledger is not None:
         draw_ledger(result.ledger, ax)
         kinds = [kind for kind in style.TYPE_COLOURS if kind != "unknown"] + kinds
-    ax.set(xlim=(start_m, end_m), ylim=(-high_mm * (1 if result.ledger is None else 1.25), high_mm))
+    ax.set(
+        xlim=(start_m, end_m), ylim=(low_mm - (high_mm - low_mm) / 8 * (result.ledger is not None), high_mm)
+    )
     type_legend(ax, kinds, [Patch(label="not judged", **hatched)][: len(unjudged)])  # type: ignore[arg-type]
     return ax
+
+
+def _draw_survey(result: "Deformations", ax: Axes, start_m: float, end_m: float) -> Level:
+    profile = result.channel.recorded.between(start_m, end_m)
+    draw_level(profile, ax, color=style.INK, lw=0.8, label="surveyed profile")
+    return profile
+
+
+def _draw_channel(result: "Deformations", ax: Axes, start_m: float, end_m: float) -> Level:
+    level, low_passed = result.channel.level, result.channel.low_passed.between(start_m, end_m)
+    if close := end_m - start_m < DETAIL_M:
+        draw_level(level.between(start_m, end_m), ax, color=style.RAW, lw=0.7, label="level")
+        if result.curves_mm is not None:
+            curves_mm = result.curves_mm[np.searchsorted(level.position_m, start_m) :][
+                : len(low_passed.position_m)
+            ]
+            if abs(curves_mm).max() > VISIBLE_MM:
+                ax.plot(low_passed.position_m, curves_mm, "--", color=style.OURS, lw=1, label="fitted curve")
+    draw_level(low_passed, ax, color=style.INK, lw=1.3 if close else 0.6, label="low-passed level")
+    return low_passed
 
 
 def draw_event(result: "Deformations", row: int, ax: Axes | None) -> Axes:
     """One event close up."""
     event = result.table.loc[row]
-    ax = draw_line(result, ax, event["centre_m"] - CLOSE_UP_M / 2, event["centre_m"] + CLOSE_UP_M / 2)
+    half_m = max(CLOSE_UP_M / 2, event["length_m"])
+    ax = draw_line(result, ax, event["centre_m"] - half_m, event["centre_m"] + half_m)
     ax.axvspan(event["start_m"], event["end_m"], color=style.TYPE_COLOURS[event["type"]], alpha=0.12, lw=0)
+    size = "of {size_mm:+.0f} mm ({size_lower_mm:+.0f} to {size_upper_mm:+.0f})"
+    size = (size if pd.notna(event["size_mm"]) else "with an amplitude of {amplitude_mm:+.1f} mm").format(
+        **event
+    )
     ax.set_title(
-        f"{chainage(event['centre_m'])}: {event['shape']} over {event['length_m']:.0f} m, "
-        f"{event['amplitude_mm']:+.1f} mm, type {event['type'].replace('_', ' ')}, score {event['score']:.1f}",
+        f"{chainage(event['centre_m'])}: {event['shape']} {size} over {event['length_m']:.0f} m, "
+        f"type {event['type'].replace('_', ' ')}, score {event['score']:.1f}",
         loc="left",
     )
     return ax

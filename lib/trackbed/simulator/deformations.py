@@ -18,9 +18,10 @@ LEFT_BY_REPAIR = 0.15  # shims and tamping never take out all of it
 Date = date | str
 
 
-def unit_profile(shape: str, along: ArrayLike) -> Floats:
+def unit_profile(shape: str, along: ArrayLike, skew: float | Floats = 0.0) -> Floats:
     """A shape of size 1, positive up. `along` runs from -0.5 to 0.5 over the deformation's length."""
-    angle = 2 * np.pi * np.clip(along, -0.5, 0.5)
+    inside = np.clip(along, -0.5, 0.5)
+    angle = 2 * np.pi * np.clip(inside + skew * (0.25 - inside**2), -0.5, 0.5)
     if shape == "step":
         return (1 + np.sin(angle / 2)) / 2
     if shape == "s_wave":  # 1 from trough to crest
@@ -133,5 +134,5 @@ class Deformation:
         >>> tb.Deformation(500, 70, 10, "step").profile_mm([400, 500, 600])
         array([ 0.,  5., 10.])
         """
-        along = np.clip((np.asarray(position_m) - self.centre_m) / self.length_m, -0.5, 0.5)
-        return self.size_on(day) * unit_profile(self.shape, along + self.skew * (0.25 - along**2))
+        along = (np.asarray(position_m) - self.centre_m) / self.length_m
+        return self.size_on(day) * unit_profile(self.shape, along, self.skew)

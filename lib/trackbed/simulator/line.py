@@ -134,8 +134,8 @@ class Line:
         """
         instrument = instrument or self.instrument
         rng = np.random.default_rng([self.seed, seed, 0 if day is None else pd.Timestamp(day).toordinal()])
-        profile_mm = self.profile_mm(day, design=instrument.longest_m is not None)
-        if instrument.longest_m is not None:
+        profile_mm = self.profile_mm(day, design=not instrument.is_trolley)
+        if not instrument.is_trolley:
             profile_mm = _through(profile_mm, instrument.gain, SPACING_M)
         lead = round(LEAD_M / SPACING_M)
         x, level_mm = self.position_m[lead:-lead], profile_mm[lead:-lead]
@@ -173,8 +173,7 @@ class Line:
         ['dip']
         """
         instrument = instrument or self.instrument
-        trolley = instrument.longest_m is None
-        curves = vertical_curves(None if trolley else self.ledger)
+        curves = vertical_curves(None if instrument.is_trolley else self.ledger)
         rows = [
             (each.centre_m, each.length_m, each.shape, each.size_on(day), each.trend)
             for each in self.deformations
@@ -186,7 +185,9 @@ class Line:
         offset_m = np.arange(-1024.0, 1024.0, 2.0)
         shapes = [each.profile_mm(each.centre_m + offset_m, day) for each in self.deformations]
         shapes += [curve_rise_mm(offset_m, each.length_m, each.turn_permille) for each in curves.itertuples()]
-        seen_by = TRAIN if trolley else instrument  # a trolley's record is brought to the train's waveband
+        seen_by = (
+            instrument if instrument.longest_m else TRAIN
+        )  # a survey or a chord is brought to its waveband
 
         def gain(cycles_per_m: Floats) -> Floats:
             return seen_by.gain(cycles_per_m) * filters.low_pass_gain(cycles_per_m)

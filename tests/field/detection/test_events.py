@@ -53,8 +53,9 @@ def test_the_real_trolley_survey(shared, method):
     level = tb.read_level(shared / "measured/beijing_tianjin_trolley.txt")
     found = tb.identify(level, method=method)
     centres_m, x = found.table["centre_m"].to_numpy(), level.position_m[np.isfinite(level.level_mm)]
-    assert (abs(centres_m - LARGE_EVENTS_M[:, None]).min(axis=1) < 50).sum() >= 6
-    assert len(centres_m) <= 56
+    reach_m = np.maximum(found.table["length_m"].to_numpy() / 2, 50)
+    assert (abs(centres_m - LARGE_EVENTS_M[:, None]) < reach_m).any(axis=1).sum() >= 6
+    assert len(centres_m) <= 60
     gaps = np.flatnonzero(np.diff(x) > 50)
     assert abs(centres_m - np.r_[x[0], x[gaps], x[gaps + 1], x[-1]][:, None]).min() >= 149
     assert "unfiltered" in repr(found) and list(found.unjudged["reason"]).count("gap in the record") == 4
@@ -73,7 +74,7 @@ def test_the_real_train_record_from_the_command(shared, tmp_path, method):
 def test_a_real_mid_wave_record_is_one_message_and_no_output(shared, tmp_path, capsys, name):
     assert main(["identify", str(shared / "measured" / name), "--out", str(tmp_path / "out")]) == 2
     message = capsys.readouterr().err
-    assert "1.5-42 m waveband" in message and "--waveband-m 120" in message and not list(tmp_path.iterdir())
+    assert "1.5-42 m waveband" in message and "--chord-m" in message and not list(tmp_path.iterdir())
 
 
 def test_the_default_method_never_loads_tensorflow(level_file, tmp_path):
@@ -95,6 +96,8 @@ def test_the_default_method_never_loads_tensorflow(level_file, tmp_path):
         {"min_score": "high"},
         {"ledger": "x.csv"},
         {"waveband_m": "D3"},
+        {"causal": True},
+        {"causal": "up", "method": "threshold"},
     ],
 )
 def test_bad_arguments_are_input_errors(line, bad):

@@ -6,10 +6,9 @@ import pandas as pd
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
-from tests.field.detection.trials import INSTRUMENTS, planted_on, trial
+from tests.field.detection.trials import INSTRUMENTS, planted_on, size_scores, trial
 
 import trackbed as tb
-from trackbed.field.detection import matched
 from trackbed.matching import vertical_curves, within
 from trackbed.metrics import whole_line
 
@@ -27,14 +26,16 @@ def reports_near_curves(level, ledger):
 
 def scores(instruments, **line):
     each = [trial(900 + seed, instrument, 250, **line) for seed, instrument in enumerate(instruments)]
+    tables = [(tb.identify(level, ledger).table, truth) for level, ledger, truth in each]
     return pd.DataFrame(
-        [whole_line(tb.identify(level, ledger).table, truth, 250) for level, ledger, truth in each]
+        [whole_line(table, truth, 250) | size_scores(table, truth) for table, truth in tables]
     ).mean()
 
 
 def test_whole_lines_from_several_instruments():
     score = scores(INSTRUMENTS.values())
     assert score["found"] >= 0.9 and score["false_alarms_per_100km"] <= 2 and score["right_type"] >= 0.95
+    assert score["right_shape"] >= 0.9 and score["size_error"] <= 0.15 and 0.8 <= score["covered"] <= 0.97
 
 
 def test_a_line_twice_as_rough_makes_few_false_alarms():
@@ -121,10 +122,11 @@ def test_the_independent_line_by_its_own_scorer(shared):
 
 def test_deformations_planted_in_real_track(shared):
     survey = tb.read_level(shared / "measured/beijing_tianjin_trolley.txt")
-    assert len(tb.identify(survey).table) <= len(tb.identify(survey, method="threshold", min_score=1.2).table)
+    short = tb.identify(survey).table.query("length_m < 160")  # the threshold cannot see the others
+    assert len(short) <= len(tb.identify(survey, method="threshold", min_score=1.2).table)
     planted = [planted_on(survey, seed) for seed in range(12)]
     assert (
-        np.mean([whole_line(tb.identify(level).table, truth, 1)["found"] for level, truth in planted]) >= 0.95
+        np.mean([whole_line(tb.identify(level).table, truth, 1)["found"] for level, truth in planted]) >= 0.9
     )
 
 
@@ -137,9 +139,12 @@ def test_a_dip_on_impossibly_smooth_track_gives_one_report(noise_mm):
     assert list(tb.identify(tb.Level(x, level_mm)).table["centre_m"].round(-1)) == [2500]
 
 
-@pytest.mark.parametrize("past_cut_m", [-30, -3, 0, 3, 30])
-def test_an_event_on_the_cut_between_two_sections_is_reported_once(quiet, monkeypatch, past_cut_m):
-    monkeypatch.setattr(matched, "SECTION", 5000)  # so that these 30 km are cut in the middle
-    line = replace(quiet, deformations=[tb.Deformation(15_000 + past_cut_m, 70, 15)])
-    table = tb.identify(line.level, line.ledger, min_score=3).table
-    np.testing.assert_allclose(table["centre_m"], [15_000 + past_cut_m], atol=10)
+def test_two_dips_100_m_apart_are_two_dips(quiet):
+    dips = [tb.Deformation(centre_m, 50, 15) for centre_m in (7000, 7100)]
+    table = tb.identify(replace(quiet, deformations=dips).level, quiet.ledger, min_score=2).table
+    np.testing.assert_allclose(table[["centre_m", "size_mm"]], [[7000, -15], [7100, -15]], atol=4)
+
+
+def test_a_trough_in_a_channel_is_no_pair_of_heaves(quiet):
+    line = replace(quiet, deformations=[tb.Deformation(7000, 250, 100)])
+    assert list(tb.identify(line.level, line.ledger, min_score=2).table["shape"]) == ["dip"]

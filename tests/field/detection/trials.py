@@ -1,6 +1,7 @@
 """Lines for scoring a scan, shared by the tests and the benchmark."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,8 @@ INSTRUMENTS = {
     "FIR, 130 m": tb.Instrument(130, "fir", 4),
     "sharp FIR, 120 m": tb.Instrument(120, "fir", 8),
 }
+CHINESE_TRAIN = tb.Instrument(150, "fir", 2.5)
+EUROPEAN_BANDS = {"D1": (3, 25), "D2": (25, 70), "D3": (70, 150)}
 
 
 def trial(seed, instrument, length_km, roughness=1.0):
@@ -30,6 +33,34 @@ def trial(seed, instrument, length_km, roughness=1.0):
         start_m=slopes["start_m"] + np.r_[0, error_m], end_m=slopes["end_m"] + np.r_[error_m, 0]
     )
     return line.level, tb.Ledger(line.ledger.structures, slopes), line.truth
+
+
+def european_table(line):
+    """An export with D1, D2 and D3 for each rail."""
+    columns = {"Position (m)": line.level.position_m}
+    for seed, (side, (name, band_m)) in enumerate(product(("left", "right"), EUROPEAN_BANDS.items())):
+        instrument = tb.Instrument(band_m[1], shortest_m=band_m[0])
+        columns[f"Level {side} {name} [mm]"] = line.survey(instrument=instrument, seed=seed).level_mm
+    return pd.DataFrame(columns)
+
+
+def as_table(level):
+    return pd.DataFrame({"position_m": level.position_m, "level_mm": level.level_mm})
+
+
+def size_scores(table, truth):
+    """How well the clear deformations that were found are named, placed and sized. An S-wave is a step."""
+    truth = truth[(truth["type"] != "vertical_curve") & (truth["peak_mm"] >= 1.5)]
+    apart_m = abs(table["centre_m"].to_numpy() - truth[["centre_m"]].to_numpy())
+    hit = apart_m.min(axis=1) < truth["length_m"] / 2 + 60
+    ours, truth = table.iloc[apart_m.argmin(axis=1)[hit]].reset_index(), truth[hit].reset_index()
+    size_mm = truth["size_mm"].where(truth["shape"] != "dip", -truth["size_mm"])
+    return {
+        "right_shape": (ours["shape"] == truth["shape"].replace("s_wave", "step")).mean(),
+        "size_error": abs(ours["size_mm"] / size_mm - 1).median(),
+        "covered": size_mm.between(ours["size_lower_mm"], ours["size_upper_mm"]).mean(),
+        "offset_m": abs(ours["centre_m"] - truth["centre_m"]).median(),
+    }
 
 
 def planted_on(survey, seed):

@@ -1,6 +1,6 @@
 """Find the deformations in one inspection run: Paper A's flow chart (Figure 8), with a choice of scan."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,13 +9,15 @@ import pandas as pd
 from trackbed.channel import Channel, Waveband, prepare
 from trackbed.errors import InputError
 from trackbed.field.detection import matched, threshold
+from trackbed.field.detection.joins import JOIN_MARGIN_M, mend_joins
+from trackbed.field.detection.ordinary_track import refuse_a_chord
 from trackbed.filters import SPACING_M
-from trackbed.matching import match, match_events
+from trackbed.matching import match, match_events, within
 from trackbed.models import cnn_scan
 from trackbed.models.windows import PAPER_SETTINGS, settings_of
 from trackbed.records import Floats, Ledger, Level, chainage
 from trackbed.results import Result
-from trackbed.unjudged import describe
+from trackbed.unjudged import as_table, describe
 from trackbed.validation import require
 
 if TYPE_CHECKING:
@@ -26,10 +28,11 @@ MIN_SCORES = {
     "paper": PAPER_SETTINGS.cut_off,
     "threshold": threshold.DEFAULT_MM,
 }
-FAINTEST_MM = 0.75  # a match with no such wave under it is the ringing of a far larger neighbour
+LONGEST_AT_JOIN_M = 160.0  # a longer shape is not made by a join that it happens to be centred on
 STEP_LOBE_M = 45.0  # even a short step has its two lobes this far from its centre
 EVENT_COLUMNS = [
     "start_m", "end_m", "centre_m", "type", "score", "amplitude_mm", "length_m", "shape", "structure", "name",
+    "size_mm", "size_lower_mm", "size_upper_mm",
 ]  # fmt: skip
 
 
@@ -42,13 +45,18 @@ class Deformations(Result):
     table : DataFrame
         A row for each event. `identify` describes the columns.
     channel : Channel
-        The record as it was scanned: its `level`, the same `low_passed`, and which samples were `judged`.
+        The record as it was scanned: as `recorded`, its `level` in the waveband, the same `low_passed`, and which
+        samples were `judged`.
     ledger : Ledger or None
-        As given.
+        As it fits the record: see `notes`.
     method : str
         The method that was used.
     curves_mm : array or None
         The low-passed trace of the vertical curves, where the method took it away.
+    notes : tuple of str
+        What the default method found out about the instrument and the ledger.
+    joins : DataFrame
+        Where an unfiltered survey jumps within one sample: `position_m`, and the `jump_mm` that was taken out.
 
     Examples
     --------
@@ -61,12 +69,15 @@ class Deformations(Result):
     channel: Channel
     ledger: Ledger | None
     method: str
-    curves_mm: Floats | None = None  # the curves' low-passed trace, where the method took it away
+    curves_mm: Floats | None = None
+    notes: tuple[str, ...] = ()
+    joins: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     @property
     def unjudged(self) -> pd.DataFrame:
-        """`start_m`, `end_m` and `reason` of each stretch where a gap or an end allows no judgement."""
-        return self.channel.unjudged
+        """`start_m`, `end_m` and `reason` of each stretch where a gap, an end or a join allows no judgement."""
+        joins = [(each.start_m, each.end_m, "join between surveys") for each in self.joins.itertuples()]
+        return as_table([*self.channel.unjudged.itertuples(index=False, name=None), *joins])
 
     def summary(self) -> list[str]:
         x, counts = self.channel.level.position_m, self.table["type"].value_counts()
@@ -75,7 +86,12 @@ class Deformations(Result):
         lines = [
             f"Events, {span}, by the {self.method} method: {len(self.table)}{f' ({kinds})' * bool(kinds)}."
         ]
-        lines += describe(self.unjudged)
+        if len(self.joins):
+            jumps = (
+                f"{each.jump_mm:+.0f} mm at {chainage(each.position_m)}" for each in self.joins.itertuples()
+            )
+            lines.append(f"Jumps within one sample, taken out as joins between surveys: {', '.join(jumps)}.")
+        lines += [*self.notes, *describe(self.unjudged)]
         if self.channel.level.history:
             lines.append(f"The level: {'; '.join(step.rstrip('.') for step in self.channel.level.history)}.")
         if self.ledger is None or self.ledger.gradients is None:
@@ -88,6 +104,8 @@ class Deformations(Result):
         self, ax: "Axes | None" = None, start_m: float | None = None, end_m: float | None = None
     ) -> "Axes":
         """Draw the level over a strip of bridges, tunnels and curves, with the events marked.
+
+        An unfiltered survey is drawn as it was measured, and a channel with its low-passed trace.
 
         Parameters
         ----------
@@ -111,7 +129,7 @@ class Deformations(Result):
         return draw_line(self, ax, start_m, end_m)
 
     def plot_event(self, row: int, ax: "Axes | None" = None) -> "Axes":
-        """Draw the 700 m around one event.
+        """Draw the record around one event.
 
         Parameters
         ----------
@@ -161,19 +179,22 @@ def identify(
     *,
     min_score: float | None = None,
     waveband_m: Waveband = None,
+    causal: str | None = None,
 ) -> Deformations:
-    """Find where the ground has moved in one inspection run, and say what each place lies on.
+    """Find where the ground has moved in one inspection run, how far, and what each place lies on.
 
-    The level is resampled to 0.25 m, and brought to 1.5-120 m if its spectrum shows it to be unfiltered. Gaps of
-    up to 10 m are bridged. The 150 m beside a longer gap or an end are not judged.
+    The level is resampled to 0.25 m, and gaps of up to 10 m are bridged. The 150 m beside a longer gap or an end
+    are not judged. The default method reads all the waves of an unfiltered survey; the others read 1.5-120 m.
 
     Parameters
     ----------
     level : Level
-        A 1.5-120 m channel or an unfiltered survey, positive up.
+        A channel with waves to 100 m or more, or an unfiltered survey, positive up. `read_level` makes one from
+        D1, D2 and D3, or from a chord.
     ledger : Ledger, optional
         The line's bridges, tunnels and slopes. Without slopes, vertical curves are reported too, and every
-        type is unknown.
+        type is unknown. The default method checks it against the curves that the record shows. It follows an
+        offset of up to 500 m, and radii that stand where each slope starts, and says so in the summary.
     method : {"matched", "paper", "threshold"}, optional
         "matched", the default, removes spikes, fits and subtracts the ledger's curves, and matches shapes to the
         whitened record. "paper" is Paper A as published, with a network trained by its recipe; whatever
@@ -188,7 +209,10 @@ def identify(
         peak in mm (2).
     waveband_m : float, optional
         The longest wave in the record: 120, say, or `inf` for an unfiltered survey. Under 100 is refused. By
-        default the spectrum decides, and misjudges about one in ten records shorter than 2 km.
+        default the spectrum decides. It can be overruled where it is in doubt, as on a record under 2 km.
+    causal : {"up", "down", "no"}, optional
+        Whether the instrument's filter ran one way only, up or down the chainage, which delays and distorts each
+        shape. By default the ledger's curves decide; with none in the record, it is taken as "no".
 
     Returns
     -------
@@ -200,6 +224,8 @@ def identify(
         - `type`: transition, pier, tunnel, subgrade or vertical_curve; unknown without slopes, or outside the
           ledger. The default method takes curves away, and so lists none.
         - `score`: as for `min_score`. Sort by it for the clearest first.
+        - `size_mm`, `size_lower_mm`, `size_upper_mm`: how far the ground moved, positive up, with a 90 % interval.
+          A step's is the rise with increasing chainage. Only the default method gives them.
         - `amplitude_mm`: the signed peak of the low-passed level, less any fitted curve. It is not the depth.
         - `shape`: dip, heave or step, which includes S-waves. The other methods go by the amplitude's sign.
         - `structure`, `name`: bridge, tunnel, transition, subgrade or unknown; and the structure's name.
@@ -208,21 +234,23 @@ def identify(
     ------
     InputError
         For a record with no 600 m free of gaps, with samples over 10 m apart, or whose spectrum shows a
-        1.5-42 m or 1.5-70 m waveband.
+        waveband that stops by 70 m, or a chord; and for one that shows the ledger's curves upside down.
 
     Examples
     --------
     >>> import trackbed as tb
     >>> line = tb.simulate_line(5, deformations=[tb.Deformation(centre_m=2000, length_m=70, size_mm=20)])
     >>> found = tb.identify(line.level, line.ledger)
-    >>> found.table["shape"].tolist(), found.table["centre_m"].round(-2).tolist()
-    (['dip'], [2000.0])
+    >>> found.table[["shape", "centre_m", "size_mm"]].round(-1).to_numpy().tolist()
+    [['dip', 2000.0, -20.0]]
     """
     method = method or ("matched" if model is None else "paper")
     if method not in MIN_SCORES:
         raise InputError(f"The method is one of {', '.join(MIN_SCORES)}, not {method!r}.")
     if model is not None and method != "paper":
         raise InputError(f"The {method} method uses no model. Give method='paper' with yours.")
+    if causal not in (None, "up", "down", "no") or (causal and method != "matched"):
+        raise InputError(f"`causal=` is up, down or no, and only for the matched method, not {causal!r}.")
     if not isinstance(level, Level) or not isinstance(ledger, Ledger | None):
         raise InputError(
             "identify takes a Level and a Ledger. `read_level` and `read_ledger` make them from files."
@@ -233,30 +261,45 @@ def identify(
     if ledger is not None:
         ledger.check_near(level.position_m[0], level.position_m[-1])
 
-    curves_mm = None
+    if method == "matched":
+        return _matched(level, ledger, limit, waveband_m, causal)
     if method == "paper":
         channel, table = cnn_scan.scan_line(level, ledger, model, limit, waveband_m)
-    elif method == "threshold":
-        channel = prepare(level, waveband_m)
-        table = match_events(threshold.scan(channel, limit), ledger)
     else:
         channel = prepare(level, waveband_m)
-        table, curves_mm = _matched_events(channel, ledger, limit)
-    return Deformations(table[EVENT_COLUMNS].round(3), channel, ledger, method, curves_mm)
+        table = match_events(threshold.scan(channel, limit), ledger)
+    return Deformations(table.reindex(columns=EVENT_COLUMNS).round(3), channel, ledger, method)
 
 
-def _matched_events(channel: Channel, ledger: Ledger | None, limit: float) -> tuple[pd.DataFrame, Floats]:
-    """The default method's events with their amplitudes and types, and the trace of the curves."""
-    events, curves_mm = matched.scan(channel, ledger, limit)
+def _matched(
+    level: Level, ledger: Ledger | None, limit: float, waveband_m: Waveband, causal: str | None
+) -> Deformations:
+    """The default method."""
+    channel = prepare(level, waveband_m)
+    mended, joins = mend_joins(level) if channel.unfiltered else (level, pd.DataFrame(columns=["position_m"]))
+    channel = prepare(mended, waveband_m) if len(joins) else channel
+    if waveband_m is None:
+        refuse_a_chord(channel)
+    scan, x = matched.scan(channel, ledger, limit, causal), channel.level.position_m
+    joins = joins.assign(
+        start_m=joins["position_m"] - JOIN_MARGIN_M, end_m=joins["position_m"] + JOIN_MARGIN_M
+    )
+
+    events = scan.events()
+    judged = channel.judged.take(np.searchsorted(x, events["centre_m"]), mode="clip")
+    judged &= ~within(events["centre_m"], joins) | (events["length_m"] > LONGEST_AT_JOIN_M)
+    events = events[judged & (events["score"] > limit)].reset_index(drop=True)
+    curves_mm = np.interp(x, scan.record.position_m, scan.curves_mm())
     own_mm = channel.low_passed.level_mm - curves_mm
     signs = events["shape"].map({"dip": -1, "heave": 1, "step": 0})
     peaks = [
-        find_peak(channel.level.position_m, own_mm, event, sign)
-        for event, sign in zip(events.itertuples(), signs, strict=True)
+        find_peak(x, own_mm, event, sign) for event, sign in zip(events.itertuples(), signs, strict=True)
     ]
     events["amplitude_mm"] = own_mm[np.array(peaks, dtype=int)]
-    events = events[events["amplitude_mm"].abs() >= FAINTEST_MM].reset_index(drop=True)
-    return events.join(match(events["centre_m"], ledger, in_curve=np.zeros(len(events), bool))), curves_mm
+    table = events.join(match(events["centre_m"], scan.design.ledger, in_curve=np.zeros(len(events), bool)))
+    return Deformations(
+        table[EVENT_COLUMNS].round(3), channel, scan.design.ledger, "matched", curves_mm, scan.notes(), joins
+    )
 
 
 def find_peak(position_m: Floats, level_mm: Floats, event: Any, sign: float) -> int:

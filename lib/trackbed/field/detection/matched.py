@@ -1,174 +1,187 @@
-"""The default scan: whiten the record, take away its curves, and weigh each place against a bank of shapes."""
+"""The default scan of a level: whiten it, find its instrument and its curves, and search it for deformations."""
 
-from itertools import pairwise
+from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, cpu_count, delayed
-from numpy.typing import NDArray
-from scipy import ndimage, special
-from threadpoolctl import threadpool_limits
+from scipy import ndimage
 
-from trackbed.channel import Channel
+from trackbed.channel import NEEDED_M, Channel, mid_wave_error
 from trackbed.field.detection import ordinary_track as ordinary
-from trackbed.field.detection.bank import COARSE, FINE, SHIFTS, Bank
-from trackbed.field.detection.curves import design, fit_curves
-from trackbed.field.detection.ordinary_track import COARSE_STEP_M, LOW_PASS, STEP, correlate, spread_out
+from trackbed.field.detection.ordinary_track import COARSE_STEP_M, FREQUENCY, Thinned
+from trackbed.field.detection.troughs import with_troughs
+from trackbed.field.search.bank import NEVER, Bank, Family
+from trackbed.field.search.description import describe_shapes
+from trackbed.field.search.design import Design, check_design, unknown_curves
+from trackbed.field.search.noise import flattening, local_variance
+from trackbed.field.search.pursuit import Found
+from trackbed.field.search.refit import Whitened
+from trackbed.field.search.response import BEND, WINDOW, Response, bends_of, high_pass
+from trackbed.field.search.sections import search_record
+from trackbed.field.search.shapes import is_design, trace_of
+from trackbed.filters import low_pass_gain
 from trackbed.matching import transitions, vertical_curves, within
-from trackbed.progress import bar
 from trackbed.records import Floats, Ledger
+from trackbed.simulator.instrument import Instrument
 
 DEFAULT_SCORE = 0.0  # even odds
-PER_KM = 1.0  # how often we expect a deformation before we look
+USUAL_M = (38, 155)  # the lengths of most deformations
+LEANS = (-0.4, 0.0, 0.4)
+# Published settlements are 40-200 m long and 5-55 mm deep, and two in three are dips.
+DEFORMATIONS = [
+    Family("heave", USUAL_M, (0.45, 0.2), (11, 18), 0.7, LEANS),
+    Family("step", USUAL_M, (0.08, 0.08), (11, 18), 0.7),
+    Family("s_wave", USUAL_M, (0.08, 0.08), (11, 18), 0.7),
+]
+# A channel shows only the shoulders of anything longer, and nothing beyond 300 m. Ground sinks by decimetres, but
+# frost lifts it by centimetres: the hump between two troughs is no heave.
+LONG_SHAPES = {
+    False: [Family("heave", (170, 300), (0.02, NEVER), (60, 90), length_ratio=1.04)],
+    True: [
+        Family("heave", (170, 1200), (0.06, NEVER), (30, 130), skews=LEANS),
+        Family("heave", (170, 300), (NEVER, 0.01), (15, 15), 0.4),
+        Family("step", (170, 700), (0.02, 0.02), (30, 130), skews=LEANS),
+    ],
+}
+CLEAR_PER_KM = 0.55  # how many of all those stand clear of ordinary track
+LEAST_LOG_PLENTY = -0.7  # a sound line is still searched with half the usual prior
 AT_TRANSITIONS = 4.0  # times as often
-SMALL_MM, SMALL_PER_KM = 2.5, 0.14  # a small deformation's peak, and how many stand clear on a usual line
-APART = round(140 / COARSE_STEP_M)  # nearer than this, two deformations are one report
-STRIDE = 2
-NEAR = SHIFTS[::STRIDE]
-MISFIT = 0.15  # the share of a deformation that no mix of the bank's shapes explains
-CURVE_MISFIT = 0.03  # the same for the fitted trace of a curve
-SEARCH_ROUNDS = 3
-SECTION, SECTION_OVERLAP = round(400_000 / COARSE_STEP_M), round(3000 / COARSE_STEP_M)
+GAUGING_CURVES = 2  # so many show an instrument better than the spectrum does
+TROUGH_IN_CURVE = 30.0  # a score that no error in the instrument has reached
+CURVES_PER_KM = 0.3  # on a main line
+DESIGN_PERMILLE = 2.5  # over 500 m, settlement changes the slope by less than this
+MID_WAVE_AT_ONCE, MID_WAVE_AT_LAST = (
+    12.0,
+    3.5,
+)  # log odds, with the deformations still in the record and without
+CAUSAL = -3.0  # log odds of each causal filter, before the record is seen
+TYPICAL_M = 150.0  # longer waves are left out of the variance: real track has bursts of them
+LOST_MM = 1.0  # the mean height of the level that a gap hides
+LEAST_VARIANCE = (
+    0.4  # of the fitted spectrum's: a drawn or a very short record can seem quieter than any track
+)
 
 
-def scan(
-    channel: Channel, ledger: Ledger | None, limit: float = DEFAULT_SCORE
-) -> tuple[pd.DataFrame, Floats]:
-    """The deformations whose score, the log odds that they are one, is above `limit`.
+@dataclass(frozen=True, eq=False)
+class Scan:
+    """What a scan `found`, with positions counted from that of the `record`'s first sample."""
 
-    Also gives the low-passed trace of the vertical curves, as fitted, at each of the channel's positions.
-    """
-    level_mm, roughness = ordinary.thin(channel)
-    x, judged = channel.level.position_m[::STEP], channel.judged[::STEP]
-    known = ndimage.minimum_filter1d(np.isfinite(channel.level.level_mm[::STEP]), 15, mode="constant")
-    at_transition = np.zeros_like(judged) if ledger is None else within(x, transitions(ledger))
-    columns = x, level_mm, roughness, judged, known, at_transition
+    record: Thinned
+    found: Found
+    design: Design
+    instrument: Instrument
 
-    # A long line is scanned in sections, side by side, each with its own picture of ordinary track.
-    shares = np.array_split(np.flatnonzero(judged), 1 + judged.sum() // SECTION)
-    cuts = [0, *(share[0] for share in shares[1:]), len(x)]
-    sections = [
-        slice(max(start - SECTION_OVERLAP, 0), stop + SECTION_OVERLAP) for start, stop in pairwise(cuts)
-    ]
-    curves = vertical_curves(ledger)
-    jobs = (delayed(_section)(*(each[part] for each in columns), curves, limit) for part in sections)
-    tables, curves_mm = [], np.empty(len(x))
-    with threadpool_limits(1, "blas"):
-        done = Parallel(min(len(sections), cpu_count()), "threading", return_as="generator")(jobs)
-        for (table, trace_mm), part, (start, stop) in zip(
-            bar(done, "Sections", len(sections)), sections, pairwise(cuts), strict=True
-        ):
-            tables.append(table[table["centre_m"].between(x[start] - 50, x[stop - 1] + 50)])
-            curves_mm[start:stop] = trace_mm[start - part.start : stop - part.start]
-    events = pd.concat(tables).sort_values("centre_m")
-    twice = events["centre_m"].diff() < 40  # found from both sides of a cut
-    events = events[~twice].reset_index(drop=True)
-    between_mm = np.outer(np.diff(curves_mm, append=curves_mm[-1]), np.arange(STEP) / STEP)
-    between_mm += curves_mm[:, None]
-    return events, between_mm.ravel()[: len(channel.judged)]
+    def events(self) -> pd.DataFrame:
+        """A row for each deformation, with its score."""
+        events = describe_shapes(self.found, self.record.position_m[0])
+        if self.record.unfiltered:
+            return events if _holds_gradients(self.record) else with_troughs(events, self.record)
+        # A channel's trace of a curve is least sure in its longest waves, and what is left looks like a trough.
+        in_curve = within(events["centre_m"], vertical_curves(self.design.ledger))
+        return events[~(in_curve & (events["length_m"] > USUAL_M[1]) & (events["score"] < TROUGH_IN_CURVE))]
+
+    def notes(self) -> tuple[str, ...]:
+        """What the scan found out about the instrument and the ledger."""
+        notes, (kind, _, way) = list(self.design.notes), self.instrument.kind.partition("_")
+        if kind == "causal":
+            notes.append(
+                f"The level came through a causal filter, run {way} the chainage. Its delay was undone."
+            )
+        if count := is_design(self.found.free).sum():
+            notes.append(
+                f"The survey holds the design's slopes. Curves, or ends of curves, taken away: {count}."
+            )
+        return tuple(notes)
+
+    def curves_mm(self) -> Floats:
+        """The trace of the vertical curves in the low-passed channel, at the record's positions."""
+        shown_by = Instrument() if self.instrument.is_trolley else self.instrument
+        response = Response(COARSE_STEP_M, shown_by.gain(FREQUENCY) * low_pass_gain(FREQUENCY))
+        return trace_of(self.found.shapes[is_design(self.found.shapes)], response, len(self.record.bend_mm))
 
 
-def _section(
-    x: Floats,
-    level_mm: Floats,
-    roughness: Floats,
-    judged: NDArray[np.bool_],
-    known: NDArray[np.bool_],
-    at_transition: NDArray[np.bool_],
-    curves: pd.DataFrame,
-    limit: float,
-) -> tuple[pd.DataFrame, Floats]:
-    curves = curves.assign(**{name: curves[name] - x[0] for name in ("start_m", "end_m", "centre_m")})
-    designed = design(curves, len(x))
-    per_centre = PER_KM * STRIDE * COARSE_STEP_M / 1000 * np.where(at_transition, AT_TRANSITIONS, 1)
-    prior = np.where(judged, np.log(per_centre), -np.inf)
-    events_mm = curves_mm = np.zeros_like(level_mm)
-    clear, plenty = known, 1.0
-    # Deformations and curves spoil the first picture of ordinary track, so draw it again without them.
-    for pass_limit in (-1.0, 2.0, min(limit, DEFAULT_SCORE)):
-        background = ordinary.fit_background((level_mm - events_mm - curves_mm) / roughness, judged)
-        spread = ordinary.local_spread(background.whiten(level_mm - curves_mm), roughness, clear)
-        curves_mm, gain = fit_curves(background.whiten(level_mm), known / spread**2, designed, background)
-        white = background.whiten(level_mm - curves_mm)
-        curve_energy = APART * ndimage.uniform_filter1d(background.whiten(curves_mm) ** 2, APART)
-        doubt = CURVE_MISFIT**2 * curve_energy.clip(min=0)
-        bank = Bank(COARSE, gain, background.whitening)
-        scores, events_mm = _pursue(bank, white, spread, doubt, clear, prior + np.log(plenty), pass_limit)
-        plenty = _plenty(scores, events_mm, judged.sum() * COARSE_STEP_M / 1000)
-        away = known & ~ndimage.maximum_filter1d(np.isfinite(scores), 2 * APART)
-        clear = away if away.sum() > known.sum() / 5 else known
-
-    at = np.flatnonzero(scores > limit)
-    # Each event is described from the track nearer to it than to any other, or a large one would pull it over.
-    nearest = np.searchsorted((at[1:] + at[:-1]) / 2, np.arange(len(x))).astype(float)
-    pieces = ordinary.around(white, at) * (ordinary.around(nearest, at) == np.arange(len(at))[:, None])
-    allowed = judged[np.clip(at[:, None] + SHIFTS, 0, len(x) - 1)]
-    events = Bank(FINE, gain, background.whitening).describe(pieces, spread[at], allowed)
-    centre_m, half_m = x[at] + np.round(COARSE_STEP_M * events.pop("shift"), 1), events["length_m"] / 2
-    events = events.assign(
-        start_m=centre_m - half_m, end_m=centre_m + half_m, centre_m=centre_m, score=scores[at]
+def scan(channel: Channel, ledger: Ledger | None, limit: float, causal: str | None) -> Scan:
+    """The deformations whose score, the log odds that they are one, may be above `limit`."""
+    record = ordinary.thin(channel)
+    instruments, gains = _instruments(record.unfiltered, causal)
+    whitening, log_odds = ordinary.fit_spectrum(record, record.bend_mm, instruments, gains)
+    white = _whitened(record, record.bend_mm, whitening)
+    log_odds = _long_wave_only(instruments, log_odds, MID_WAVE_AT_ONCE)
+    phases = np.array([f"{each.kind} {each.order}" * ("causal" in each.kind) for each in instruments])
+    design = check_design(
+        white, record.position_m[0], ledger, gains, log_odds + CAUSAL * (phases != ""), phases
     )
-    return events, ordinary.through(curves_mm, LOW_PASS)
+    families = DEFORMATIONS + LONG_SHAPES[record.unfiltered]
+    if record.unfiltered and not len(design.shapes) and _holds_gradients(record):
+        families += unknown_curves(COARSE_STEP_M, CURVES_PER_KM)
+    log_prior = np.zeros(len(record.position_m))
+    if design.ledger is not None:
+        log_prior += np.log(AT_TRANSITIONS) * within(record.position_m, transitions(design.ledger))
+
+    def search_from(white: Whitened, gain: np.ndarray, start: np.ndarray, limit: float) -> Found:
+        white = replace(white, response=Response(COARSE_STEP_M, white.response.gain * gain))
+        return search_record(white, Bank(families, white.response), log_prior, start, limit)
+
+    # Deformations and curves spoil the first picture of ordinary track, so draw it again without them.
+    first = search_from(white, gain := gains[design.instrument], design.shapes, DEFAULT_SCORE)
+    plain_mm = record.bend_mm - trace_of(first.shapes, Response(COARSE_STEP_M, gain * BEND), len(log_prior))
+    whitening, log_odds = ordinary.fit_spectrum(record, plain_mm, instruments, gains)
+    log_odds = _long_wave_only(instruments, log_odds, MID_WAVE_AT_LAST)
+    best = design.instrument
+    if len(design.shapes) < GAUGING_CURVES:
+        best = int(np.where(phases == phases[best], log_odds, -np.inf).argmax())
+    white = _whitened(record, plain_mm, whitening)
+    plain = white.response.of_bends(plain_mm) / np.sqrt(white.variance)
+    white = _whitened(record, plain_mm, whitening * flattening(plain, record.judged, record.band**2))
+    usual_count = CLEAR_PER_KM * record.judged.sum() * COARSE_STEP_M / 1000
+    log_prior += max(
+        first.only(first.shapes["length_m"] < USUAL_M[1]).log_plenty(usual_count), LEAST_LOG_PLENTY
+    )
+    found = search_from(
+        white,
+        gains[best],
+        design.shapes if best != design.instrument else first.shapes,
+        min(limit, DEFAULT_SCORE),
+    )
+    return Scan(record, found, design, instruments[best])
 
 
-def _plenty(scores: Floats, events_mm: Floats, length_km: float) -> float:
-    """How many times commoner than usual small deformations are on this line. A short record stays near 1.
+def _long_wave_only(instruments: list[Instrument], log_odds: Floats, margin: float) -> Floats:
+    """The log odds with mid-wave instruments ruled out. It is an error if one of those leads by `margin`."""
+    longest_m = np.array([each.longest_m or np.inf for each in instruments])
+    long_wave = np.where(longest_m >= NEEDED_M, log_odds, -np.inf)
+    if long_wave.max() < -margin:
+        raise mid_wave_error(
+            f"The spectrum is that of a waveband that stops near {longest_m[log_odds.argmax()]:g} m"
+        )
+    return long_wave
 
-    Where many stand clear, a doubtful one is likelier to be real too.
-    """
-    height_mm = ndimage.maximum_filter1d(abs(ordinary.through(events_mm, LOW_PASS)), 25)
-    small = np.sum((scores > 2) & (height_mm < SMALL_MM))
-    return float(np.clip((small + 3) / (SMALL_PER_KM * length_km + 3), 0.7, 2.5))
+
+def _holds_gradients(record: Thinned) -> bool:
+    """Whether a survey is of heights, with the design's slopes in it, and not of departures from the design."""
+    slope_permille = ndimage.uniform_filter1d(record.bend_mm.cumsum() / COARSE_STEP_M, WINDOW // 4)
+    return bool(np.ptp(slope_permille) > DESIGN_PERMILLE)
 
 
-def _pursue(
-    bank: Bank,
-    white: Floats,
-    spread: Floats,
-    doubt: Floats,
-    clear: NDArray[np.bool_],
-    prior: Floats,
-    limit: float,
-) -> tuple[Floats, Floats]:
-    """Take the clearest events, subtract them with their side lobes, and look again.
+@cache
+def _instruments(unfiltered: bool, causal: str | None) -> tuple[list[Instrument], np.ndarray]:
+    """Those that a record may have come through, and their gains."""
+    kinds = {None: ordinary.ORDERS, "no": ["recursive", "fir"]}.get(causal, [f"causal_{causal}"])
+    instruments = (
+        [Instrument(None)] if unfiltered else [each for each in ordinary.INSTRUMENTS if each.kind in kinds]
+    )
+    return instruments, np.array([each.gain(FREQUENCY) for each in instruments], complex)
 
-    Gives the score at each event's sample (NaN elsewhere), and the events' trace.
-    """
-    count = len(white)
-    matches = correlate(white, bank.templates)
-    # No spectrum fits exactly, so measure how well each shape matches this record's ordinary track,
-    # and allow for the error of that measure where there is only a km or two of it.
-    usual = np.flatnonzero(clear)[:: ordinary.SPARE]
-    scale = np.median(abs(matches[:, usual]) / spread[usual], axis=1)[:, None] / 0.6745
-    scale = np.maximum(scale, max(0.8 * np.median(scale), 0.7)) * (1 + 25 / (clear.sum() + 200))
-    crossed = np.array([correlate(each, bank.templates) for each in bank.templates])
 
-    found, changed = np.full(count, np.nan), np.ones(count, dtype=bool)
-    events_mm, prior, variance = np.zeros(count), prior.copy(), spread**2 + doubt
-    for turn in range(SEARCH_ROUNDS):
-        best = abs(matches / scale.astype(np.float32)).max(axis=0)
-        strength = np.where(np.isfinite(prior), best / np.sqrt(variance), 0)
-        hopeful = changed & (strength**2 / 2 + prior + 1 > limit)  # more than any score can be
-        peak = hopeful & (strength == ndimage.maximum_filter1d(strength, 2 * APART + 1))
-        # A weak event near a strong one waits until the strong one's side lobes have gone.
-        if turn < SEARCH_ROUNDS - 1:
-            peak &= strength > ndimage.maximum_filter1d(strength, 6 * APART + 1) / 2
-        if not peak.any():
-            break
-        centres = np.clip(np.flatnonzero(peak)[:, None] + NEAR, 0, count - 1)
-        # Every shape, sign and nearby centre is another way to be a deformation: their odds add up.
-        deviation = (scale * np.sqrt(variance[peak]))[..., None]
-        score = special.logsumexp(bank.log_odds(matches[:, centres], deviation) + prior[centres], (0, 2))
-        if not (take := score > limit).any():
-            break
-        at = np.flatnonzero(peak)[take]
-        found[at] = score[take]
-        changed = spread_out(np.ones((len(at), ordinary.SIZE)), at, count) > 0
-        amounts = matches[:, at].T @ bank.unmix
-        events_mm += spread_out(amounts @ bank.traces, at, count)
-        variance += spread_out((MISFIT * best[at, None] * bank.envelope) ** 2, at, count)
-        for centre, echo in zip(at, np.tensordot(amounts, crossed, 1), strict=True):
-            first = centre - ordinary.SIZE // 2
-            matches[:, max(first, 0) : first + ordinary.SIZE] -= echo[:, max(-first, 0) : count - first]
-        prior[np.clip(at[:, None] + np.arange(-APART, APART + 1), 0, count - 1)] = -np.inf
-    return found, events_mm
+def _whitened(record: Thinned, plain_mm: Floats, whitening: Floats) -> Whitened:
+    """The record after `whitening`, with the variance that its ordinary bends, `plain_mm`, then have."""
+    response = Response(COARSE_STEP_M, whitening)
+    typical = high_pass(TYPICAL_M * FREQUENCY)
+    plain = Response(COARSE_STEP_M, whitening * typical).of_bends(plain_mm)
+    variance = local_variance(plain, record.roughness, record.known) / np.mean((record.band * typical) ** 2)
+    variance *= max(LEAST_VARIANCE / np.median(variance), 1)
+    if not record.unfiltered:  # what a gap has cut out of a channel would have cancelled waves on either side
+        lost_mm = np.pad(LOST_MM * ~record.known[2:-2], 2)
+        variance += ndimage.maximum_filter1d(response.of_bends(bends_of(lost_mm)) ** 2, 15)
+    return Whitened(response.of_bends(record.bend_mm), np.where(record.known, variance, np.inf), response)

@@ -232,6 +232,7 @@ def evolve(
     limit_mm: float | None = None,
     min_score: float | None = None,
     waveband_m: Waveband = None,
+    causal: str | None = None,
     max_shift_m: float = MAX_SHIFT_M,
 ) -> Evolution:
     """Align dated runs, find the sites in any of them, and say how each has changed.
@@ -250,6 +251,8 @@ def evolve(
     min_score : float, optional
         As for `identify`, where it is 0 unless given.
     waveband_m : float, optional
+        As for `identify`.
+    causal : {"up", "down", "no"}, optional
         As for `identify`.
     max_shift_m : float, default 500
         As for `align`.
@@ -287,7 +290,9 @@ def evolve(
         require("limit_mm", limit_mm, above=0)
     if not isinstance(ledger, Ledger | None):
         raise InputError("evolve takes a Ledger as its second argument. `read_ledger` makes one from files.")
-    log, scanned = _align_and_scan(levels, ledger, max_shift_m, min_score=min_score, waveband_m=waveband_m)
+    log, scanned = _align_and_scan(
+        levels, ledger, max_shift_m, min_score=min_score, waveband_m=waveband_m, causal=causal
+    )
     dates = pd.DatetimeIndex(list(scanned))
     sites = _sites(pd.concat([run.events.assign(run=k) for k, run in enumerate(scanned.values())]))
     traces = make_comparable(list(scanned.values()), sites, ledger)

@@ -1,0 +1,56 @@
+"""Say what each found shape is, how long and how large, from the draws of its posterior."""
+
+import numpy as np
+import pandas as pd
+
+from trackbed.field.search.pursuit import Found
+from trackbed.field.search.shapes import is_design
+
+SHAPE_NAMES = np.array(["dip", "heave", "step", "step"])  # the last two fall and rise
+SIZE_QUANTILES = {"size_mm": 0.5, "size_lower_mm": 0.05, "size_upper_mm": 0.95}
+LIKE_LENGTHS = 6.0  # a shape this many times shorter than another is a deformation of its own, even inside it
+SAME_BOTTOM = 0.2  # of the longer one's length; two dips that are nearer than this have one bottom
+
+
+def describe_shapes(found: Found, first_m: float) -> pd.DataFrame:
+    """A row for each deformation, by the likeliest name. An S-wave is a step: it has a side up and one down.
+
+    Centre, length and size are medians among the draws of that name, and the interval of the size is theirs too.
+    """
+    found = found.only(~is_design(found.shapes))
+    draws = found.draws
+    names = 2 * (draws["kind"] != "heave") + (draws["size"] > 0)
+    name = (names[..., None] == np.arange(len(SHAPE_NAMES))).sum(axis=1).argmax(axis=1)
+    named = names == name[:, None]
+
+    def quantile(column: str, share: float = 0.5) -> np.ndarray:
+        ordered = np.sort(np.where(named, draws[column], np.inf), axis=1)
+        return ordered[np.arange(len(ordered)), (share * named.sum(axis=1)).astype(int)]
+
+    centre_m, half_m = first_m + quantile("centre_m"), quantile("length_m").round() / 2
+    sizes = {column: quantile("size", share) for column, share in SIZE_QUANTILES.items()}
+    table = pd.DataFrame(
+        {"start_m": centre_m - half_m, "end_m": centre_m + half_m, "centre_m": centre_m, **sizes}
+    )
+    table = _joined(table.assign(name=name, score=found.free["score"]))
+    return table.assign(shape=SHAPE_NAMES[table.pop("name")], length_m=table["end_m"] - table["start_m"])
+
+
+def _joined(parts: pd.DataFrame) -> pd.DataFrame:
+    """Real ground is no cosine, so one drop or trough can take two shapes. Make such parts one row."""
+    parts = parts.iloc[np.argsort(parts["start_m"] - parts["end_m"])].reset_index(
+        drop=True
+    )  # the longest first
+    start_m, end_m, centre_m, name = parts[["start_m", "end_m", "centre_m", "name"]].to_numpy().T
+    length_m, whole = end_m - start_m, np.arange(len(parts))
+    for part in whole:
+        apart = abs(centre_m[:part] - centre_m[part]) / (length_m[:part] + length_m[part] * (name[part] >= 2))
+        alike = (name[:part] == name[part]) & (length_m[:part] < LIKE_LENGTHS * length_m[part])
+        for other in np.flatnonzero(alike & (apart < (0.5 if name[part] >= 2 else SAME_BOTTOM)))[:1]:
+            whole[part] = whole[other]
+    parts["moment"] = parts["centre_m"] * parts["size_mm"]
+    rules = {"start_m": "min", "end_m": "max", "name": "first", "score": "max"}
+    table = parts.groupby(whole).agg(rules | dict.fromkeys(["moment", *SIZE_QUANTILES], "sum"))
+    return table.assign(centre_m=table.pop("moment") / table["size_mm"]).sort_values(
+        "centre_m", ignore_index=True
+    )

@@ -1,0 +1,118 @@
+"""Find the shapes in a whitened record: add the clearest, refit, drop what is no longer needed, and go round."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from trackbed.field.search.bank import Bank
+from trackbed.field.search.refit import REACH, Whitened, fit_together, misfit_variance
+from trackbed.field.search.response import WINDOW
+from trackbed.field.search.shapes import is_design, to_fit
+from trackbed.records import Floats
+
+SEARCH_ROUNDS = 12  # a crowd of five shapes needs about this many
+LEAST_Z = 2.8  # a weaker match never reaches the odds that are worth keeping
+KEEP_MARGIN = (
+    1.5  # a shape stays until its score is this far under the limit, or it would come and go for ever
+)
+BESIDE = 1.0  # log odds against a shape that lies beside another, and may be no more than its misfit
+CLEAR_SCORE = 3.0  # odds of 20 to 1
+MOST_PLENTY = 2.5  # beyond this, rough track would feed on its own false alarms
+APART = 8  # samples between two places that are weighed at once
+MISFIT, DESIGN_MISFIT = 0.07, 0.02  # the share of a deformation, and of a curve, that its formula may miss
+
+
+@dataclass(frozen=True, eq=False)
+class Found:
+    """The fitted `shapes`; and for each that was not designed, a row of `draws` from its posterior."""
+
+    shapes: np.ndarray
+    draws: np.ndarray
+
+    @property
+    def free(self) -> np.ndarray:
+        """The shapes that `draws` belong to."""
+        return self.shapes[~self.shapes["designed"]]
+
+    def log_plenty(self, usual_count: float) -> float:
+        """The log of how much commoner than usual clear deformations are here. Where many are, so are faint ones."""
+        clear = np.sum((self.free["score"] > CLEAR_SCORE) & ~is_design(self.free))
+        return float(np.log(min((clear + 1) / (usual_count + 1), MOST_PLENTY)))
+
+    def only(self, kept: NDArray[np.bool_]) -> "Found":
+        """Some of the shapes, with their draws."""
+        return Found(self.shapes[kept], self.draws[kept[~self.shapes["designed"]]])
+
+
+def find_shapes(record: Whitened, bank: Bank, log_prior: Floats, start: np.ndarray, limit: float) -> Found:
+    """The shapes whose log odds pass `limit`, beginning from `start`: designed ones, or an earlier search's.
+
+    `log_prior` is how much likelier than the bank expects a shape is at each sample.
+    """
+    shapes, changed = start.copy(), np.ones(len(record.values), bool)
+    for _ in range(SEARCH_ROUNDS):
+        fit_together(record, shapes, changed[shapes["middle"]])
+        doubted = _with_misfit(record, shapes)
+        old = np.flatnonzero(changed[shapes["middle"]] & ~shapes["designed"])
+        new = _peaks(doubted, bank, shapes, changed)
+        middles, own = np.r_[shapes["middle"][old], new], np.r_[old, np.full(len(new), -1)]
+        odds = bank.weigh(doubted, shapes, middles, own)
+        score, best = odds.score() + _prior_at(middles, own, shapes, record, log_prior), odds.likeliest()
+        proposed = to_fit(best, _prior_deviation(best))
+        proposed["middle"], proposed["score"], shapes["score"][old] = middles, score, score[: len(old)]
+
+        # Each place has one wish: to be added, dropped or exchanged. Near each other, the strongest is granted.
+        dropped = (own >= 0) & (score < limit - KEEP_MARGIN)
+        exchanged = np.r_[odds.lead_over(shapes[old]) > KEEP_MARGIN, np.zeros(len(new), bool)]
+        wishing = dropped | exchanged | ((own < 0) & (score > limit))
+        if not wishing.any():
+            break
+        granted = _strongest(middles, np.where(dropped, 1e6 - score, score - limit + KEEP_MARGIN) * wishing)
+        changed = record.count_near(np.r_[proposed[wishing], shapes[own[granted & (own >= 0)]]]) > 0
+        shapes = np.r_[np.delete(shapes, own[granted & (own >= 0)]), proposed[granted & ~dropped]]
+    else:
+        fit_together(record, shapes, changed[shapes["middle"]])
+
+    shapes = shapes[shapes["centre_m"].argsort()]
+    free = np.flatnonzero(~shapes["designed"])
+    odds = bank.weigh(_with_misfit(record, shapes), shapes, shapes["middle"][free], free)
+    shapes["score"][free] = odds.score() + _prior_at(shapes["middle"][free], free, shapes, record, log_prior)
+    return Found(shapes, odds.draws())
+
+
+def _prior_at(
+    middles: NDArray[np.intp], own: NDArray[np.intp], shapes: np.ndarray, record: Whitened, log_prior: Floats
+) -> Floats:
+    """The log prior of each place, less `BESIDE` where another shape is near."""
+    others = record.count_near(shapes, REACH // 2)[middles] - (own >= 0)
+    return log_prior[middles] - BESIDE * (others > 0)
+
+
+def _with_misfit(record: Whitened, shapes: np.ndarray) -> Whitened:
+    share = np.where(is_design(shapes), DESIGN_MISFIT, MISFIT)
+    return replace(record, variance=record.variance + misfit_variance(record, shapes, share))
+
+
+def _peaks(record: Whitened, bank: Bank, shapes: np.ndarray, changed: NDArray[np.bool_]) -> NDArray[np.intp]:
+    """The places worth weighing, among those that have changed."""
+    needed = ndimage.maximum_filter1d(changed, WINDOW // 2)
+    z = np.zeros(len(changed))
+    z[needed] = bank.best_match((record.less(shapes) / np.sqrt(record.variance))[needed])
+    peak = changed & (z > LEAST_Z) & (z == ndimage.maximum_filter1d(z, 2 * APART + 1))
+    return np.flatnonzero(peak & np.isfinite(record.variance))
+
+
+def _strongest(middles: NDArray[np.intp], strength: Floats) -> NDArray[np.bool_]:
+    """Which places have some strength, and no stronger one within reach."""
+    granted, wishing = strength > 0, np.flatnonzero(strength > 0)
+    near = abs(middles[wishing, None] - middles[wishing]) < REACH
+    granted[wishing] = ~(near & (strength[wishing, None] < strength[wishing])).any(axis=1)
+    return granted
+
+
+def _prior_deviation(shapes: np.ndarray) -> Floats:
+    """Loose enough to let the record decide, and tight enough that a faint shape does not wander off."""
+    skew = np.select([shapes["kind"] == "curve", shapes["kind"] == "ramp"], [1e-3, 0], 0.3)
+    return np.c_[abs(shapes["size"]), shapes["length_m"] / 4, shapes["length_m"] / 4, skew]
