@@ -47,7 +47,7 @@ chapter = Chapter()
 network = any_track_recipe.train_any_track(steps=steps) if retrain else tb.load_network("any_track")
 
 run = tb.simulate_ride(
-    2500, dips_per_km=2.5, odd_share=0, longest_wave_m=50, noise_m_s2=noise_m_s2, seed=seed
+    2500, dips_per_km=2.5, odd_share=0, longest_wave_m=50, slopes=False, noise_m_s2=noise_m_s2, seed=seed
 )
 result = network.predict(run.ride)
 ax = result.plot()
@@ -197,9 +197,9 @@ chapter.table(
 
 # %%
 rides = {
-    "Roughness to 120 m": tb.simulate_ride(2500, seed=seed).ride,
+    "Roughness to 120 m": tb.simulate_ride(2500, longest_wave_m=120, slopes=False, seed=seed).ride,
     "In units of g": replace(run.ride, acceleration_m_s2=run.ride.acceleration_m_s2 / 9.81),
-    "At 50 m/s": tb.simulate_ride(2500, 50, longest_wave_m=50, seed=seed).ride,
+    "At 50 m/s": tb.simulate_ride(2500, 50, longest_wave_m=50, slopes=False, seed=seed).ride,
 }
 for name, each in rides.items():
     try:
@@ -219,7 +219,8 @@ for name, each in rides.items():
 #
 # ```python
 # car = tb.Vehicle.high_speed()
-# rides = [tb.simulate_ride(20_000, (60, 83), longest_wave_m=50, vehicle=car, seed=n) for n in range(30)]
+# world = {"longest_wave_m": 50, "slopes": False, "vehicle": car}
+# rides = [tb.simulate_ride(20_000, (60, 83), seed=n, **world) for n in range(30)]
 # dataset = tb.ride_dataset(rides)
 # mine = tb.train_network(dataset, delay_m=60)
 # print(mine.score(dataset.test).median())

@@ -29,3 +29,10 @@ def judge(predicted, level):
         np.interp(level.position_m[known], table["position_m"], table[name]) for name in table.columns[1:]
     )
     return float(r2(true, guess)), float(np.mean((lower <= true) & (true <= upper)))
+
+
+def service_ride(seed, length_m=23_000, **options):
+    """A metro ride at 19-22 m/s, with a station in the middle of every fourth slope."""
+    slopes = tb.simulate_ride(length_m, seed=seed, rate_hz=1).ledger.gradients[2:-1:4]
+    stops_m = (slopes["start_m"] + slopes["end_m"]) / 2
+    return tb.simulate_ride(length_m, (19, 22), stops_m=list(stops_m), seed=seed, **options)

@@ -60,7 +60,7 @@ def test_the_api_page_lists_every_public_name(root):
 def results():
     line, run = (
         tb.simulate_line(3, deformations=[tb.Deformation(1500, 70, 20)]),
-        tb.simulate_ride(900, longest_wave_m=50),
+        tb.simulate_ride(900, longest_wave_m=50, slopes=False),
     )
     car = tb.calibrate(run.ride, run.level)
     return {

@@ -4,7 +4,8 @@ import numpy as np
 from scipy import fft
 
 from trackbed.field.settlement import pieces
-from trackbed.field.settlement.kicks import KNOT_SPACING_M, kicks_of, wheel_mean
+from trackbed.field.settlement.car import Car, wheel_mean
+from trackbed.field.settlement.curvature import RIDE_STEP_M, Curvature
 from trackbed.records import Floats, Level, Ride
 from trackbed.simulator.roughness import Dip, fra6_psd
 from trackbed.simulator.vehicle import Vehicle
@@ -16,21 +17,22 @@ LENGTHS_M = np.geomspace(18, 160, 24)
 
 def deconvolve(ride: Ride, vehicle: Vehicle) -> Level:
     """The level under a ride up the chainage, from the vehicle's inverse with its own load."""
-    kicks = np.hstack([kicks_of(run, vehicle, vehicle.passengers) for run in pieces.split(ride)])
-    knots = kicks[0].astype(int)
-    bends = np.zeros(np.ptp(knots) + 1)
-    spans_s = (kicks[3] + kicks[4]) / 2
-    bends[knots - knots[0]] = (kicks[1] - spans_s * kicks[1].sum() / spans_s.sum()) * spans_s
-    cycles = fft.rfftfreq(2 * len(bends), KNOT_SPACING_M).clip(1e-6)
-    forward = -4 * np.sin(np.pi * cycles * KNOT_SPACING_M) ** 2 * wheel_mean(vehicle, cycles)
+    parts, x = pieces.split(ride), np.arange(ride.position_m[0], ride.position_m[-1], RIDE_STEP_M)
+    record = Curvature.of(parts, Car(vehicle, np.full(parts[-1].leg + 1, vehicle.passengers)), x)
+    per_bias = record.known / np.maximum(record.speed_m_s, 1) ** 2
+    bends = record.bend_mm - per_bias * np.sum(record.bend_mm * record.speed_m_s) / np.sum(
+        per_bias * record.speed_m_s
+    )
+    cycles = fft.rfftfreq(2 * len(bends), RIDE_STEP_M).clip(1e-6)
+    forward = -4 * np.sin(np.pi * cycles * RIDE_STEP_M) ** 2 * wheel_mean(vehicle, cycles)
     level_mm = fft.irfft(fft.rfft(bends, 2 * len(bends)) * _kept(vehicle, cycles) / forward)[: len(bends)]
-    return Level((knots[0] + np.arange(len(bends))) * KNOT_SPACING_M, level_mm)
+    return Level(x, level_mm)
 
 
 def fit_cosines(level: Level, vehicle: Vehicle) -> list[Dip]:
     """Take out the cosine that best explains a deconvolved level, until none stands clear of roughness."""
     count, size = len(level.level_mm), 2 * len(level.level_mm)
-    offsets_m, cycles = fft.fftfreq(size, 1 / size) * KNOT_SPACING_M, fft.rfftfreq(size, KNOT_SPACING_M)
+    offsets_m, cycles = fft.fftfreq(size, 1 / size) * RIDE_STEP_M, fft.rfftfreq(size, RIDE_STEP_M)
     # Each wave counts for less where class 6 roughness is strong, which is up to 120 m.
     weight = (fra6_psd(cycles.clip(1 / 120)) * np.where(cycles > 1 / 130, 1, 0.1)) ** -0.5
     shapes = fft.rfft([-Dip(0, length_m, 1).settlement_mm(offsets_m) for length_m in LENGTHS_M])
@@ -38,7 +40,7 @@ def fit_cosines(level: Level, vehicle: Vehicle) -> list[Dip]:
     overlaps = fft.irfft(shapes[:, None] * shapes)  # of every pair of lengths, at every distance apart
     energy = np.diagonal(overlaps[..., 0])[:, None]
     match = fft.irfft(fft.rfft(level.level_mm, size) * weight * shapes)[:, :count]
-    least = np.maximum(LEAST_DEPTH_MM * energy, LEAST_ERRORS * np.sqrt(energy / (2 * KNOT_SPACING_M)))
+    least = np.maximum(LEAST_DEPTH_MM * energy, LEAST_ERRORS * np.sqrt(energy / (2 * RIDE_STEP_M)))
     dips = []
     while (deep := match > least).any():
         which, at = np.unravel_index(np.argmax(deep * match**2 / energy), match.shape)

@@ -18,9 +18,12 @@
 # Set the parameters and run all cells, or make a page to forward with `trackbed report ride RIDE --out DIR`.
 
 # %% tags=["parameters"]
-ride_file = None  # None runs the simulated sample
+ride_file = None  # a table, or a phone's export as a folder or a zip; None runs the simulated sample
+structures_file = None
+gradients_file = None  # the line's slopes; without them, the curves are found in the ride
+ledger_reading = {}  # arguments of read_ledger
 ride_reading = {}  # arguments of read_ride, such as {"acceleration": 3, "speed_m_s": 20}
-vehicle = {}  # where the vehicle differs from the metro B car: arguments of Vehicle
+vehicle = {}  # the car to try first, by how it differs from the metro B car: arguments of Vehicle
 passengers = None  # None estimates the load from the ride
 smooth_track = False  # True accepts a very weak ride, which is otherwise taken to be in units of g
 pictures = 200  # the most sites to draw
@@ -37,7 +40,11 @@ if ride_file is None:
     page.say("These data are simulated: no file was given.")
     ride_file = SAMPLES / "ride.csv"
 ride = tb.read_ride(ride_file, **ride_reading)
-result = tb.estimate_settlement(ride, tb.Vehicle(**vehicle), passengers=passengers, smooth_track=smooth_track)
+ledger = None
+if structures_file or gradients_file:
+    ledger = tb.read_ledger(structures_file, gradients_file, **ledger_reading)
+car = tb.Vehicle(**vehicle) if vehicle else None
+result = tb.estimate_settlement(ride, car, ledger=ledger, passengers=passengers, smooth_track=smooth_track)
 page.say(*result.summary())
 _ = result.plot()
 
@@ -49,8 +56,8 @@ _ = result.plot()
 # %%
 ranked = result.dips.sort_values("depth_mm", key=abs, ascending=False, kind="stable")
 ranked.insert(0, "rank", range(1, len(ranked) + 1))
-page.table(ranked.round(2), "dips", if_empty="No dip was found in the stretches that could be judged.")
-page.table(result.table.round(2), "settlement", [], "")
+page.table(ranked, "dips", if_empty="No dip was found in the stretches that could be judged.")
+page.table(result.table.round(dict.fromkeys(result.table.filter(like="_m"), 2)), "settlement", [], "")
 
 # %% [markdown]
 # ## What could not be judged
@@ -65,6 +72,8 @@ page.table(result.unjudged, "unjudged")
 
 # %%
 page.read(ride)
+if ledger is not None:
+    page.read(ledger)
 
 # %% [markdown]
 # ## Each site
@@ -78,14 +87,14 @@ for dip in page.each_site(ranked, pictures):
 # %% [markdown]
 # ## Limits of the method
 #
-# - **The vehicle is assumed.** With other springs and dampers the depths are wrong, and the band does not
-#   allow for that.
-# - **Long roughness and shallow settlement look alike.** A dip of a few millimetres, or one over 100 m long,
-#   may be missed or may be ordinary track.
-# - **A slow train feels nothing**, so the track at stations is never judged.
-# - **Positions are the ride's own**, and only as right as its odometer.
+# - **A dip in a vertical curve is often missed** unless the slopes are given, since a curve of another radius
+#   looks much the same.
+# - **Long roughness and shallow settlement look alike.** On rough track a dip under 20 mm, or one over 100 m
+#   long, may be missed or may be ordinary track. The upper band says how deep a missed one could be.
+# - **A slow train feels little**, so dips at stations are missed more often.
+# - **Positions are the ride's own**, and only as right as its odometer or its satellite fixes.
 # - **The method was developed on simulated rides.** No dip that it reports has been confirmed in the field,
 #   and it applies no limit values.
 
 # %%
-page.save(out, [ride_file])
+page.save(out, [ride_file, structures_file, gradients_file])

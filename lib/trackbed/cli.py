@@ -101,11 +101,12 @@ def _scan_options(parser: argparse.ArgumentParser, methods: bool = True) -> None
 def _ride_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--vehicle", nargs=2, action="append", default=[], metavar=("NAME", "VALUE"),
-        help="change a parameter of the metro B car, such as empty_body_kg 24000",
+        help="describe the car by how it differs from the metro B, such as empty_body_kg 24000",
     )  # fmt: skip
     parser.add_argument("--passengers", type=float, metavar="N", help="estimated from the ride if not given")
     parser.add_argument("--smooth-track", action="store_true", help="a very weak ride is not in units of g")
     reading.add(parser, "ride")
+    reading.add(parser, "ledger")
 
 
 def _literal(text: str) -> Any:
@@ -158,17 +159,23 @@ def _settlement(arguments: argparse.Namespace) -> None:
     from trackbed.plots import style
 
     changes = _vehicle(arguments)
-    with staged(arguments.out, inputs=[arguments.file]) as scratch:
+    with staged(arguments.out, [arguments.file, arguments.structures, arguments.gradients]) as scratch:
         ride = tb.read_ride(arguments.file, **reading.given(arguments, "ride"))
         result = tb.estimate_settlement(
-            ride, tb.Vehicle(**changes), passengers=arguments.passengers, smooth_track=arguments.smooth_track
+            ride,
+            tb.Vehicle(**changes) if changes else None,
+            ledger=reading.given_ledger(arguments),
+            passengers=arguments.passengers,
+            smooth_track=arguments.smooth_track,
         )
         for name, table in (
             ("settlement", result.table),
             ("dips", result.dips),
             ("unjudged", result.unjudged),
         ):
-            write_csv(table.round(2), scratch / f"{name}.csv")
+            write_csv(
+                table.round(dict.fromkeys(table.filter(regex="_m+$|score"), 2)), scratch / f"{name}.csv"
+            )
         style.save(result, scratch / "settlement.png")
     print(ride, result, f"Wrote {arguments.out}", sep="\n")
 
@@ -193,9 +200,9 @@ def _report(arguments: argparse.Namespace) -> None:
         ): arguments.file
     }
     if arguments.template == "ride":
-        given |= {"ride_reading": reading.given(arguments, "ride"), "vehicle": _vehicle(arguments)}
-    else:
-        reading.given_ledger(arguments)  # so that its errors come at once, and name this command's options
-        given |= {f"{record}_reading": reading.given(arguments, record) for record in ("level", "ledger")}
-        files |= {"structures_file": arguments.structures, "gradients_file": arguments.gradients}
+        given["vehicle"] = _vehicle(arguments)
+    reading.given_ledger(arguments)  # so that its errors come at once, and name this command's options
+    for record in ("ride" if arguments.template == "ride" else "level", "ledger"):
+        given[f"{record}_reading"] = reading.given(arguments, record)
+    files |= {"structures_file": arguments.structures, "gradients_file": arguments.gradients}
     print(f"Wrote {write_report(arguments.template, files, given, arguments.out)}")

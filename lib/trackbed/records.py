@@ -168,6 +168,8 @@ class Ride(_Record):
         In m/s², positive up. NaN is "not measured".
     history : tuple of str, optional
         What was read and done to it. A notebook displays this.
+    latitude, longitude : array, optional
+        Of each sample, in degrees. Results then carry them.
 
     Examples
     --------
@@ -181,6 +183,8 @@ class Ride(_Record):
     speed_m_s: Floats
     acceleration_m_s2: Floats
     history: tuple[str, ...] = ()
+    latitude: Floats | None = None
+    longitude: Floats | None = None
 
     def __init__(
         self,
@@ -189,7 +193,11 @@ class Ride(_Record):
         speed_m_s: ArrayLike | None = None,
         acceleration_m_s2: ArrayLike | None = None,
         history: tuple[str, ...] = (),
+        latitude: ArrayLike | None = None,
+        longitude: ArrayLike | None = None,
     ) -> None:
+        if (latitude is None) != (longitude is None):
+            raise InputError("Give a ride both its latitude and its longitude, or neither.")
         if acceleration_m_s2 is None or sum(each is None for each in (time_s, position_m, speed_m_s)) > 1:
             raise InputError("A ride needs acceleration_m_s2 and two of time_s, position_m and speed_m_s.")
         if speed_m_s is not None and np.ndim(speed_m_s) == 0:
@@ -210,6 +218,8 @@ class Ride(_Record):
             raise InputError("The ride lasts no time at all. Check its time and its position.")
         _check_length(position)
         self._set(time_s=time, position_m=position, speed_m_s=speed, acceleration_m_s2=acceleration)
+        place = _arrays(time_s=moves_on, latitude=latitude, longitude=longitude)
+        self._set(**{name: _filled(name, place[name])[moves_on] for name in place if name != "time_s"})
         self._set(history=(*history, *done))
 
     @property

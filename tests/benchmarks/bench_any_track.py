@@ -28,7 +28,7 @@ def main():
         table = {"shipped": medians[0].round(5), "seeds": medians.apply(paper_b.spread, axis=1)}
         print(name, pd.DataFrame(table).join(shares.round(2).add_prefix("share ")).to_string(), sep="\n")
     for length_m in (3000, 30_000, 300_000):
-        ride, start = tb.simulate_ride(length_m, longest_wave_m=50).ride, perf_counter()
+        ride, start = tb.simulate_ride(length_m, longest_wave_m=50, slopes=False).ride, perf_counter()
         networks[0].predict(ride)
         print(f"predict, {length_m / 1000:g} km: {perf_counter() - start:.2f} s")
 

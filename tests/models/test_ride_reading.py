@@ -15,7 +15,17 @@ def network():
 
 
 def ride_of(**changes):
-    return tb.simulate_ride(**{"length_m": 3000, "dips": DIPS, "longest_wave_m": 50, "seed": 200} | changes)
+    return tb.simulate_ride(
+        **{
+            "length_m": 3000,
+            "dips": DIPS,
+            "longest_wave_m": 50,
+            "slopes": False,
+            "tilt_degrees": 0,
+            "seed": 200,
+        }
+        | changes
+    )
 
 
 def with_acceleration(ride, change):

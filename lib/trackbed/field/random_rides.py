@@ -11,13 +11,14 @@ from trackbed import filters
 from trackbed.errors import InputError
 from trackbed.filters import SPACING_M
 from trackbed.metrics import r2
-from trackbed.records import Floats, Level, Ride
+from trackbed.records import Floats, Ledger, Level, Ride
 from trackbed.simulator.ride import ride_over
-from trackbed.simulator.roughness import Dip, fra6_roughness
-from trackbed.simulator.vehicle import Vehicle
+from trackbed.simulator.roughness import Dip, fra6_psd, fra6_roughness, random_profile
+from trackbed.simulator.vehicle import GRAVITY_M_S2, Vehicle
 from trackbed.validation import require
 
 LONGEST_SIMULATED_M = 1e6  # a longer ride needs gigabytes
+LEVELS_OFF_M = 300.0  # track is laid to survey marks, which stop its longest waves from growing
 SCORED_MARGIN_M = 200.0  # at each end, where no method has seen enough track
 INVENTED_MM, INVENTED_CLEAR_M = 10.0, 30.0  # a claim that would send a crew out, this far from any settlement
 
@@ -31,13 +32,15 @@ class SimulatedRide:
     ride : Ride
         What the sensor recorded.
     level : Level
-        What the wheels ran over, every 0.25 m.
+        How far the rail lies from the design profile, every 0.25 m.
     settlement_mm : array
         The settlement within that level, at its positions, positive down.
     passengers : float
         The load.
     vehicle : Vehicle
         The car, before that load was put in it.
+    ledger : Ledger
+        The design's slopes. As in a real one, each change of slope is listed up to 5 m out.
 
     Examples
     --------
@@ -51,6 +54,7 @@ class SimulatedRide:
     settlement_mm: Floats
     passengers: float
     vehicle: Vehicle
+    ledger: Ledger
 
     def score(self, table: pd.DataFrame) -> dict[str, float]:
         """Judge an estimate, 200 m clear of the ends. NaN counts as zero.
@@ -82,7 +86,7 @@ class SimulatedRide:
         true = self.settlement_mm[inner]
         guess, *band = (
             np.interp(position_m[inner], table["position_m"], table[name].fillna(0))
-            for name in table.columns[1:]
+            for name in table.columns.intersection(["settlement_mm", "lower_mm", "upper_mm"])
         )
         near = ndimage.maximum_filter1d(true, round(2 * INVENTED_CLEAR_M / SPACING_M)) > 0
         errors = [abs(guess[dip].max() - true[dip].max()) for dip in filters.stretches_of(true > 0)]
@@ -107,7 +111,9 @@ def simulate_ride(
     dips_per_km: float = 2.0,
     odd_share: float = 0.2,
     roughness: float = 1.0,
-    longest_wave_m: float = 120.0,
+    longest_wave_m: float | None = None,
+    slopes: bool = True,
+    tilt_degrees: float | None = None,
     stops_m: Sequence[float] = (),
     passengers: float | None = None,
     vehicle: Vehicle | None = None,
@@ -115,7 +121,10 @@ def simulate_ride(
     noise_m_s2: float = 0.005,
     seed: int = 0,
 ) -> SimulatedRide:
-    """A service run over class 6 roughness and settlement, through a sensor with bias, drift and noise.
+    """A service run over a metro line's slopes, class 6 roughness and settlement.
+
+    The sensor is fixed to the floor, so it pitches with the track and feels the braking. It has bias, drift and
+    noise, and gravity is taken off its readings.
 
     Parameters
     ----------
@@ -131,8 +140,12 @@ def simulate_ride(
         The share of those that are flat-bottomed, bell-shaped or 100-160 m long.
     roughness : float, default 1
         Multiplies the height of class 6.
-    longest_wave_m : float, default 120
-        Of the roughness.
+    longest_wave_m : float, optional
+        Where the roughness ends. By default it has no end, and its spectrum levels off beyond 300 m.
+    slopes : bool, default True
+        Whether the gradient changes, by up to 27 per mille every 400 m or so, through curves of 3 or 5 km radius.
+    tilt_degrees : float, optional
+        How far the sensor leans along the car. Drawn from -2 to 2 by default.
     stops_m : list of float, optional
         Where the train stops for 20 s.
     passengers : float, optional
@@ -162,8 +175,8 @@ def simulate_ride(
         raise InputError(f"length_m may be at most {LONGEST_SIMULATED_M:,.0f}. Simulate the line in parts.")
     for name, value in {"dips_per_km": dips_per_km, "roughness": roughness, "noise_m_s2": noise_m_s2}.items():
         require(name, value, least=0)
-    streams = np.random.default_rng(seed).spawn(3)  # so that changing one setting leaves the rest as it was
-    rough = fra6_roughness(length_m, (1.0, longest_wave_m), seed, SPACING_M)
+    streams = np.random.default_rng(seed).spawn(4)  # so that changing one setting leaves the rest as it was
+    rough = _roughness(length_m, longest_wave_m, seed)
     if dips is None:
         settlement_mm = random_settlement(rough.position_m, dips_per_km, odd_share, streams[0])
     else:
@@ -176,15 +189,67 @@ def simulate_ride(
     swing = np.sin(2 * np.pi * level.position_m[:, None] / waves_m + phases).mean(axis=1)
     speeds = np.interp(swing, [-1, 1], np.broadcast_to(speed_m_s, 2))
     load = streams[1].uniform(0, 300) if passengers is None else passengers
-    ride = ride_over(level, speeds, replace(vehicle or Vehicle(), passengers=load), stops_m, rate_hz)
+    x, vehicle = level.position_m, vehicle or Vehicle()
+    slope_permille, ledger = random_slopes(x, streams[3], slopes)
+    profile = Level(x, level.level_mm + SPACING_M * np.cumsum(slope_permille))
+    ride = ride_over(profile, speeds, replace(vehicle, passengers=load), stops_m, rate_hz)
+
+    tilt_degrees = streams[3].uniform(-2, 2) if tilt_degrees is None else tilt_degrees
+    require("tilt_degrees", tilt_degrees)
+    pitch = np.interp(ride.position_m, x, slope_permille) / 1000 + np.radians(tilt_degrees)
+    along = ndimage.gaussian_filter1d(np.gradient(ride.speed_m_s, ride.time_s), rate_hz / 5).clip(-1, 1)
+    felt = (ride.acceleration_m_s2 + GRAVITY_M_S2) * np.cos(pitch) - along * np.sin(pitch) - GRAVITY_M_S2
 
     sensor, count = streams[2], len(ride.time_s)
     drift = sensor.normal(0, 0.02) + np.cumsum(sensor.normal(0, 1e-4 / np.sqrt(rate_hz), count))
     drift += sensor.normal(0, 0.004) * np.sin(2 * np.pi * ride.time_s / sensor.uniform(150, 600))
-    measured = ride.acceleration_m_s2 + drift + sensor.normal(0, noise_m_s2, count)
+    measured = felt + drift + sensor.normal(0, noise_m_s2, count)
     return SimulatedRide(
-        replace(ride, acceleration_m_s2=measured), level, settlement_mm, load, vehicle or Vehicle()
+        replace(ride, acceleration_m_s2=measured), level, settlement_mm, load, vehicle, ledger
     )
+
+
+def _roughness(length_m: float, longest_wave_m: float | None, seed: int) -> Level:
+    rough = fra6_roughness(length_m, (1.0, longest_wave_m or LEVELS_OFF_M), seed, SPACING_M)
+    if longest_wave_m is not None:
+        return rough
+
+    def beyond(cycles_per_m: Floats) -> Floats:
+        return fra6_psd(1 / LEVELS_OFF_M) * (cycles_per_m < 1 / LEVELS_OFF_M)
+
+    count = len(rough.level_mm)
+    long_mm = random_profile(
+        beyond, count + round(20 * LEVELS_OFF_M / SPACING_M), SPACING_M, np.random.default_rng([seed, 1])
+    )
+    return Level(
+        rough.position_m, rough.level_mm + long_mm[:count], (f"simulated class 6 roughness, seed {seed}",)
+    )
+
+
+def random_slopes(position_m: Floats, rng: np.random.Generator, hilly: bool) -> tuple[Floats, Ledger]:
+    """A metro line's gradient in per mille at each position, and its ledger. It starts and ends on the level."""
+    length_m = position_m[-1]
+    changes_m = np.cumsum(rng.uniform(200, 650, int(length_m / 200) * hilly))
+    changes_m = changes_m[changes_m < length_m - 150]
+    # Two slopes in three only drain the track, and the others climb to a station or dive under something.
+    gradient = np.where(rng.random(len(changes_m)) < 2 / 3, 3.5, 24) * rng.uniform(-1, 1, len(changes_m))
+    gradient = np.r_[0, gradient[:-1].round(1), 0][: len(changes_m) + 1]
+    for at in range(1, len(gradient) - 1):
+        gradient[at] = gradient[at - 1] + np.clip(gradient[at] - gradient[at - 1], -27, 27)
+    turn = np.diff(gradient)
+    radius_m = np.where(
+        abs(turn) < 2, np.nan, rng.choice([3000.0, 5000.0], len(turn))
+    )  # a slight one has no curve
+    half_m = np.nan_to_num(radius_m * abs(turn) / 2000, nan=SPACING_M)
+    corners_m = np.r_[0, np.c_[changes_m - half_m, changes_m + half_m].ravel(), length_m]
+    listed_m = np.r_[0, changes_m + rng.uniform(-5, 5, len(turn)), length_m].round()
+    rows = {
+        "start_m": listed_m[:-1],
+        "end_m": listed_m[1:],
+        "gradient_permille": gradient,
+        "radius_m": [*radius_m, np.nan],
+    }
+    return np.interp(position_m, corners_m, gradient.repeat(2)), Ledger(pd.DataFrame(), pd.DataFrame(rows))
 
 
 def random_settlement(

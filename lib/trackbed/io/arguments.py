@@ -49,6 +49,7 @@ OPTIONS: dict[str, Options] = {
         "time_unit": _unit("s, ms"),
         "speed": _column("the speed"),
         "speed_unit": _unit("m/s, km/h"),
+        "rate_hz": {"type": float, "metavar": "HZ", "help": "the rows in a second, for a file with no times"},
         "speed_m_s": {"type": float, "metavar": "V", "help": "a constant speed"},
     } | LAYOUT,
     "ledger": {

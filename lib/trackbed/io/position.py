@@ -12,7 +12,7 @@ POSITION = (
     r"\b(position|pos|chainage|dist|distance|location|mileage|milepost|station(ing)?|kp|pk|odometer)\b|"
     "里程|位置|距离|桩号"
 )
-NOT_POSITION = r"lateral|vertical|gps|error|offset|sensor|误差"
+NOT_POSITION = r"lateral|vertical|gps|accuracy|latitude|longitude|error|offset|sensor|误差"
 
 
 def find(table: Table, choice: Columns) -> list[int]:
@@ -21,7 +21,9 @@ def find(table: Table, choice: Columns) -> list[int]:
         return table.chosen(choice, "position", most=2)
     bare = [i for i in table.find("^(post|marker|标|数)?$") if names.unit(table.header[i]) in ("m", "km")]
     written = [i for i in table.columns if table.is_chainage(i)]
-    found = sorted({*table.find(POSITION, NOT_POSITION), *bare, *written}) or table.find("^x$")
+    found = sorted({*table.find(POSITION, NOT_POSITION), *bare, *written})
+    found = found or table.find("^x$") * (not table.find("^y$") or not table.find("^z$"))  # three are axes
+    found = [i for i in found if names.unit(table.header[i]) not in names.ACCELERATION_UNITS]
     if len(found) > 1 and "position_m" in table.header and all(names.words(table.header[i]) for i in found):
         return [table.header.index("position_m")]  # our own name for it
     return settled(table, found, "the position", "position") if found else []

@@ -1,27 +1,33 @@
 """Read the car-body acceleration of a ride."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
 from itertools import product
 from typing import Any, Unpack
 
 import numpy as np
 
 from trackbed.errors import InputError
-from trackbed.io import cells, dropouts, names
+from trackbed.io import cells, dropouts, names, phone
 from trackbed.io import position as chainage
+from trackbed.io.fixes import Fixes, speed_from
 from trackbed.io.table import Columns, Format, Source, Table
 from trackbed.records import SPEEDS_AGREE, WANDER_M, Floats, Ride, speed_ratio
-from trackbed.validation import arguments_of, require_known
+from trackbed.validation import arguments_of, require, require_known
 
 ACCELERATION = r"\bacc|\ba ?z\b|^a$|加速度|垂加"
 VERTICAL = r"vert|\b(a|acc|accel)?z\b|垂|竖|z[轴向]"
-NOT_VERTICAL = (
-    r"\blat|transv|horiz|\blong|\b(a|acc|accel)?[xy]\b|[横纵]|[xy][轴向]|accuracy|axle|bogie|frame|轴箱|构架"
-)
+NOT_VERTICAL = r"\blat|transv|horiz|\blong|\b(a|acc|accel)?[xy]\b|[横纵]|[xy][轴向]"
+NOT_THE_BODY = "accuracy|axle|bogie|frame|gyro|magnet|轴箱|构架"
+RECORD_M_S = 170.0  # the record for a train on rails is 160
 TIME = r"time|^t$|clock|\butc\b|elapsed|时间|时刻"
 SPEED = r"speed|velocity|^v(el)?$|(?<!加)速度|车速"
+LATITUDE, LONGITUDE, FIX_ERROR = (
+    r"\blat(itude)?$|纬度",
+    r"\b(lon|lng|longitude)$|经度",
+    "horizontal ?accuracy",
+)
 # The units that a column may be in when it states none.
-UNSTATED = {"time": ("s", "ms"), "position": ("m", "km"), "speed": ("m/s", "km/h")}
+UNSTATED = {"time": ("s", "ms", "ns"), "position": ("m", "km"), "speed": ("m/s", "km/h")}
 UNITS = {"time": names.TIME_UNITS, "position": names.LENGTH_UNITS, "speed": names.SPEED_UNITS}
 
 
@@ -33,6 +39,7 @@ def read_ride(
     time: Columns = None,
     position: Columns = None,
     speed: Columns = None,
+    rate_hz: float | None = None,
     acceleration_unit: str | None = None,
     time_unit: str | None = None,
     position_unit: str | None = None,
@@ -40,18 +47,23 @@ def read_ride(
     positive: str | None = None,
     **written: Unpack[Format],
 ) -> Ride:
-    """Read a table of vertical acceleration with any two of time, position and speed.
+    """Read a car body's acceleration, with any two of time, position and speed, or with satellite fixes.
+
+    With three axes, the vertical is found from gravity, and a stretch in which the sensor was handled is a gap.
+    Speeds that were lost or are impossible are left out.
 
     Parameters
     ----------
     path : path or DataFrame
-        Text, gzipped text or a workbook.
+        Text, gzipped text or a workbook; or the folder or zip that phyphox or Sensor Logger exports.
     acceleration : str or int, optional
         The column of the car body's acceleration, by name or by number from 1. By default the header decides.
     speed_m_s : float, optional
         A constant speed, in metres a second.
     time, position, speed : str or int, optional
         Their columns.
+    rate_hz : float, optional
+        The rows in a second, for a file with no times.
     acceleration_unit : str, optional
         Such as "m/s2" or "g". By default the header, or else gravity, decides.
     time_unit, position_unit, speed_unit : str, optional
@@ -66,7 +78,7 @@ def read_ride(
     Returns
     -------
     Ride
-        Its `history` lists what was read and done.
+        With `latitude` and `longitude` if there are fixes. Its `history` lists what was read and done.
 
     Examples
     --------
@@ -77,48 +89,72 @@ def read_ride(
     array([0. , 0.2, 0.4])
     """
     require_known("read_ride", written, [*arguments_of(read_ride), *Format.__annotations__])
-    table = Table(path, ACCELERATION, **written)
-    sensor = table.pick(acceleration, _sensors(table), "the car body's vertical acceleration", "acceleration")
-    columns = {
-        "time": table.chosen(time, "time") or _named(table, TIME, names.TIME_UNITS, "time"),
-        "position": chainage.find(table, position),
-        "speed": []
-        if speed_m_s is not None
-        else table.chosen(speed, "speed") or _named(table, SPEED, names.SPEED_UNITS, "speed"),
-    }
-    columns = {name: found for name, found in columns.items() if found}
-    if len(columns) + (speed_m_s is not None) < 2:
-        raise table.error(
-            f"a ride needs two of time, position and speed, and {table.label(*table.columns)} give "
-            f"{' and '.join(columns) or 'none'}. Pick columns with `time=`, `position=` and `speed=`, or give a "
-            "constant `speed_m_s=`."
+    with phone.exported(path) as files:
+        table = Table(files["acceleration"], ACCELERATION, **written)
+        beside = {name: Table(file, "") for name, file in files.items() if name != "acceleration"}
+        sensors = _sensors(table, acceleration)
+        columns = {
+            "time": table.chosen(time, "time")
+            or ([] if rate_hz else _named(table, TIME, names.TIME_UNITS, "time")),
+            "position": chainage.find(table, position),
+            "speed": []
+            if speed_m_s
+            else table.chosen(speed, "speed") or _named(table, SPEED, names.SPEED_UNITS, "speed"),
+        }
+        columns = {name: found for name, found in columns.items() if found}
+        table.load([*sensors, *sum(columns.values(), []), *_fix_columns(table).values()])
+        if len(table.lines) < 2:
+            raise table.error("found no rows of numbers. Check the export, and `separator=`.")
+        sources = "".join(f", {name} from {table.label(*found)}" for name, found in columns.items())
+        done = [
+            f"{table.name}: read {len(table.lines):,} rows, acceleration from {table.label(*sensors)}{sources}.",
+            *table.history,
+        ]
+        stated = {"time": time_unit, "position": position_unit, "speed": speed_unit}
+        read = {name: _column(table, name, found, stated[name], done) for name, found in columns.items()}
+        motion = _motion(table, read | _constants(len(table.lines), speed_m_s, rate_hz, done), done)
+        axes = np.array([table.numbers(each) for each in sensors])
+        if "gravity" in beside and len(axes) == 3 and not phone.holds_gravity(axes):
+            gravity_s, *gravity = _beside(beside["gravity"], _sensors(beside["gravity"], None), time_unit)
+            axes += [np.interp(motion["time"], gravity_s, each) for each in gravity]
+        values = _acceleration(
+            table, sensors, axes, motion, acceleration_unit, acceleration is not None, positive, done
         )
-    table.load([sensor, *sum(columns.values(), [])])
-    if len(table.lines) < 2:
-        raise table.error("found no rows of numbers. Check the export, and `separator=`.")
-    sources = "".join(f", {name} from {table.label(*found)}" for name, found in columns.items())
-    done = [
-        f"{table.name}: read {len(table.lines):,} rows, acceleration from {table.label(sensor)}{sources}.",
-        *table.history,
-    ]
-    values = _acceleration(table, sensor, acceleration_unit, acceleration is not None, positive, done)
+        fixes = _fixes(table, beside.get("location"), motion, time_unit)
+    try:
+        ride = _ride(table, motion, values, fixes, done)
+    except InputError as error:
+        raise error if str(error).startswith(table.name) else table.error(str(error)) from None
+    return replace(ride, history=(*done, *ride.history))
 
-    motion, units = {}, {}
-    for name, given in (("time", time_unit), ("position", position_unit), ("speed", speed_unit)):
-        if name in columns:
-            motion[name], units[name] = _column(table, name, columns[name], given, done)
+
+def _constants(
+    count: int, speed_m_s: float | None, rate_hz: float | None, done: list[str]
+) -> dict[str, tuple[Floats, str]]:
+    """The columns that the user's arguments stand for, with their units."""
+    read = {}
     if speed_m_s is not None:
-        if not 0 < speed_m_s < 170:
+        if not 0 < speed_m_s < RECORD_M_S:
             raise InputError(f"`speed_m_s=` is a train's speed in metres a second, which {speed_m_s} is not.")
-        motion["speed"], units["speed"] = np.full(len(values), float(speed_m_s)), "m/s"
+        read["speed"] = np.full(count, float(speed_m_s)), "m/s"
         done.append(f"Took the speed as {speed_m_s:g} m/s throughout.")
-    motion = {name: each for name, each in motion.items() if not np.isnan(each).all()}
-    if len(motion) < 2:
-        raise table.error(
-            "two of time, position and speed must have values. Give `time=`, `position=` or `speed_m_s=`."
-        )
-    for name, unit in _units(table, motion, units, done).items():
-        motion[name] = motion[name] * UNITS[name][unit]
+    if rate_hz is not None:
+        require("rate_hz", rate_hz, above=0)
+        read["time"] = np.arange(count) / rate_hz, "s"
+        done.append(f"Took the rows as {rate_hz:g} a second.")
+    return read
+
+
+def _motion(table: Table, read: dict[str, tuple[Floats, str]], done: list[str]) -> dict[str, Floats]:
+    """Those of time, position and speed that have values, in seconds and metres."""
+    motion = {name: values for name, (values, _) in read.items() if not np.isnan(values).all()}
+    units = _units(table, motion, {name: unit for name, (_, unit) in read.items()}, done)
+    return {name: values * UNITS[name][units[name]] for name, values in motion.items()}
+
+
+def _ride(
+    table: Table, motion: dict[str, Floats], values: Floats, fixes: Fixes | None, done: list[str]
+) -> Ride:
     if "time" in motion:
         if chainage.usual_step(motion["time"]) < 0:
             motion, values = {name: each[::-1] for name, each in motion.items()}, values[::-1]
@@ -128,29 +164,98 @@ def read_ride(
     if "position" in motion:
         chainage.check_one_way(table, motion["position"], "position", WANDER_M)
     _spread(motion, done)
+    if fixes is not None and "position" not in motion:
+        motion["speed"], blind = speed_from(fixes, motion["time"], values, done)
+        values = np.where(blind, np.nan, values)
+    if len(motion) < 2:
+        raise table.error(
+            f"a ride needs two of time, position and speed, and {table.label(*table.columns)} give "
+            f"{' and '.join(motion) or 'none'}. Pick columns with `time=`, `position=` and `speed=`, or give a "
+            "constant `speed_m_s=` or `rate_hz=`."
+        )
     # Missing times and positions can be filled in between known ones, but not beyond them.
     known = [np.flatnonzero(~np.isnan(each)) for each in motion.values()]
+    if not all(map(len, known)):
+        raise table.error("the fixes are of another time than the acceleration. Export the recording again.")
     inner = slice(max(each[0] for each in known), min(each[-1] for each in known) + 1)
-    motion, values = {name: each[inner] for name, each in motion.items()}, values[inner]
-    try:
-        ride = Ride(motion.get("time"), motion.get("position"), motion.get("speed"), values)
-    except InputError as error:
-        raise table.error(str(error)) from None
-    return replace(ride, history=(*done, *ride.history))
+    motion, place = {name: each[inner] for name, each in motion.items()}, []
+    if fixes is not None and (places := fixes.places()).shape[1] > 1:
+        latitude, longitude = (np.interp(motion["time"], places[0], each) for each in places[1:])
+        place = [latitude, (longitude + 180) % 360 - 180]
+    return Ride(motion.get("time"), motion.get("position"), motion.get("speed"), values[inner], (), *place)
 
 
-def _sensors(table: Table) -> list[int]:
+def _sensors(table: Table, choice: Columns) -> list[int]:
+    """The column of the vertical acceleration, or those of x, y and z."""
     by_unit = [i for i in table.columns if names.unit(table.header[i]) in names.ACCELERATION_UNITS]
-    found = table.find("", NOT_VERTICAL, sorted({*table.find(ACCELERATION), *by_unit}))
-    return table.find(VERTICAL, among=found) or found
+    felt = table.find(
+        "", NOT_THE_BODY, sorted({*table.find(ACCELERATION), *table.find("^a?[xyz]$"), *by_unit})
+    )
+    axes = [table.find(rf"\b(a|acc|accel|acceleration)?{axis}\b|{axis}[轴向]", among=felt) for axis in "xyz"]
+    if choice is None and all(len(each) == 1 for each in axes):
+        return sum(axes, [])
+    found = table.find("", NOT_VERTICAL, felt)
+    what = "the car body's vertical acceleration"
+    return [table.pick(choice, table.find(VERTICAL, among=found) or found, what, "acceleration")]
+
+
+def _fix_columns(table: Table) -> dict[str, int]:
+    patterns = {"latitude": LATITUDE, "longitude": LONGITUDE, "error_m": FIX_ERROR}
+    found = {
+        name: found[0]
+        for name, pattern in patterns.items()
+        if (found := table.find(pattern, r"\bacc\b|accel"))
+    }
+    return found if {"latitude", "longitude"} <= set(found) else {}
+
+
+def _beside(table: Table, columns: list[int], time_unit: str | None) -> list[Floats]:
+    """The times in seconds, and some columns, of another table of an export."""
+    clock = table.one(_named(table, TIME, names.TIME_UNITS, "time"), "the time", "time")
+    table.load([clock, *columns])
+    time, unit = _column(table, "time", [clock], time_unit, [])
+    return [time * names.TIME_UNITS[unit or "s"], *map(table.numbers, columns)]
+
+
+def _fixes(
+    table: Table, location: Table | None, motion: dict[str, Floats], time_unit: str | None
+) -> Fixes | None:
+    """The speeds and places that were logged against time, in the ride's own table or beside it."""
+    if "time" not in motion:
+        return None
+    found = _fix_columns(location or table)
+    if location is None:
+        logged = {name: table.numbers(column) for name, column in found.items()} | {"time_s": motion["time"]}
+    else:
+        found |= dict(zip(["speed_m_s"], _named(location, SPEED, names.SPEED_UNITS, "speed"), strict=False))
+        logged = dict(
+            zip(["time_s", *found], _beside(location, list(found.values()), time_unit), strict=True)
+        )
+        if "speed_m_s" in found:
+            logged["speed_m_s"] *= names.SPEED_UNITS[
+                location.unit(found["speed_m_s"], names.SPEED_UNITS, None, "speed_unit") or "m/s"
+            ]
+    if "speed" in motion:
+        logged["speed_m_s"] = (
+            motion["speed"]
+            if location is None
+            else np.interp(logged["time_s"], motion["time"], motion["speed"])
+        )
+    if len(logged) == 1:
+        return None
+    order = np.argsort(logged["time_s"], kind="stable")[: np.isfinite(logged["time_s"]).sum()]
+    return Fixes(*(logged.get(each.name, logged["time_s"] * np.nan)[order] for each in fields(Fixes)))
 
 
 def _named(table: Table, pattern: str, units: dict[str, float], what: str) -> list[int]:
     bare = [i for i in table.find("^$") if names.unit(table.header[i]) in units]
-    found = [i for i in table.find(pattern, "limit|angular|限速|角速度") + bare if table.holds_values(i)]
+    found = [
+        i for i in table.find(pattern, "limit|angular|accuracy|限速|角速度") + bare if table.holds_values(i)
+    ]
     if what == "time":
         clocks = [i for i in table.columns if _is_clock(table, i)]
         found = [i for i in found if i not in clocks] or clocks  # a count of seconds is the finer of the two
+        found = table.find("elapsed", among=found) or found
     return [table.one(found, f"the {what}", what)] if found else []
 
 
@@ -159,9 +264,25 @@ def _is_clock(table: Table, column: int) -> bool:
 
 
 def _acceleration(
-    table: Table, column: int, given: str | None, picked: bool, positive: str | None, done: list[str]
+    table: Table,
+    sensors: list[int],
+    axes: Floats,
+    motion: dict[str, Floats],
+    given: str | None,
+    picked: bool,
+    positive: str | None,
+    done: list[str],
 ) -> Floats:
-    values = table.numbers(column)
+    """The vertical acceleration in m/s², from the values of one column or of three."""
+    column, values = sensors[-1], axes[-1]
+    if len(axes) == 3 and "time" in motion and np.isfinite(axes.sum(axis=0)).sum() > 1:
+        unit = table.unit(column, names.ACCELERATION_UNITS, given, "acceleration_unit")
+        for each in [unit] if unit else ["m/s2", "g"]:
+            if phone.holds_gravity(axes_m_s2 := axes * names.ACCELERATION_UNITS[each]):
+                for axis, sensor in zip(axes_m_s2, sensors, strict=True):
+                    done += dropouts.blanked(axis, table.label(sensor)) if np.nanstd(axis) else []
+                return phone.vertical_of(axes_m_s2, motion["time"], done)
+    done += ["Without gravity in three axes to show the vertical, took it to be z."] * (len(axes) == 3)
     done += dropouts.blanked(values, table.label(column))
     if np.isnan(values).all():
         raise table.error(f"{table.label(column)} has no values. Choose another column with `acceleration=`.")
@@ -216,11 +337,15 @@ def _units(
     fits = []
     for choice in product(*([stated[name]] if stated[name] else UNSTATED[name] for name in motion)):
         units = dict(zip(motion, choice, strict=True))
-        if not unstated or (
-            whole.sum() > 1
-            and _is_ride(
-                len(whole) / whole.sum(),
-                **{name: motion[name][whole] * UNITS[name][units[name]] for name in motion},
+        if (
+            not unstated
+            or list(motion) == ["speed"]
+            or (
+                whole.sum() > 1
+                and _is_ride(
+                    len(whole) / whole.sum(),
+                    **{name: motion[name][whole] * UNITS[name][units[name]] for name in motion},
+                )
             )
         ):
             fits.append(units)
@@ -245,7 +370,9 @@ def _is_ride(
         every = max(1, len(values) // 50)
         return abs(chainage.usual_step(values[::every])) / every / rows_each
 
-    if time is None or position is None:
+    if speed is None and (time is None or position is None):  # the speed is still to come, from fixes
+        pace, step_s = 1.0, np.nan if time is None else step(time)
+    elif time is None or position is None:
         assert speed is not None
         pace = float(np.abs(speed).max())
         step_s = step(time) if time is not None else step(position) / (pace or np.nan)
@@ -253,7 +380,7 @@ def _is_ride(
         pace, step_s = step(position) / (step(time) or np.nan), step(time)
         if speed is not None and not 1 / SPEEDS_AGREE < speed_ratio(time, position, speed) < SPEEDS_AGREE:
             return False
-    return bool(0.2 < pace < 170 and 3e-4 < step_s < 0.3)
+    return bool(0.2 < pace < RECORD_M_S and 3e-4 < step_s < 0.3)
 
 
 def _spread(motion: dict[str, Floats], done: list[str]) -> None:

@@ -117,7 +117,8 @@ class Network:
         Examples
         --------
         >>> import trackbed as tb
-        >>> ride = tb.simulate_ride(600, 25, [tb.Dip(300, 60, 40)], longest_wave_m=50, passengers=100).ride
+        >>> dips = [tb.Dip(300, 60, 40)]
+        >>> ride = tb.simulate_ride(600, 25, dips, longest_wave_m=50, slopes=False, passengers=100).ride
         >>> table = tb.load_network("any_track").predict(ride).table
         >>> round(float(table["settlement_mm"].max()), -1)
         40.0

@@ -80,7 +80,7 @@ class PredictedSettlement(Result):
     Examples
     --------
     >>> import trackbed as tb
-    >>> ride = tb.simulate_ride(2000, 25, [], longest_wave_m=50, stops_m=[1000]).ride
+    >>> ride = tb.simulate_ride(2000, 25, [], longest_wave_m=50, slopes=False, stops_m=[1000]).ride
     >>> tb.load_network("any_track").predict(ride).unjudged["reason"].tolist()
     ['too slow']
     """

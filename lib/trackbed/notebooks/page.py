@@ -95,5 +95,6 @@ def _cell(name: str, cell: object) -> str:
         return f"{cell:%Y-%m-%d}"
     if isinstance(cell, float):
         digits = 2 if name.startswith(("rate", "gain", "correlation")) else 0 if name == "length_m" else 1
+        digits = 5 if name in ("latitude", "longitude") else digits
         return chainage(cell) if name in POSITIONS else f"{round(cell, digits) + 0:.{digits}f}"
     return str(cell).replace("_", " ") if name == "type" else str(cell)

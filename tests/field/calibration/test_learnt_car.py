@@ -12,7 +12,7 @@ from trackbed import filters
 
 @pytest.fixture(scope="module")
 def metro():
-    run = tb.simulate_ride(5000, dips=[], seed=100)
+    run = tb.simulate_ride(5000, dips=[], longest_wave_m=120, slopes=False, seed=100)
     return run.ride, run.level, tb.calibrate(run.ride, run.level.between(0, 3000))
 
 
@@ -114,3 +114,11 @@ def test_bad_input(metro):
         car.predict(replace(ride, acceleration_m_s2=ride.acceleration_m_s2 / 9.81))
     with pytest.raises(tb.InputError, match="never changes"):
         car.predict(replace(ride, acceleration_m_s2=0 * ride.time_s))
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_another_track_is_refused_even_if_its_roughness_varies(seed):
+    ride, level = tb.simulate_inspection_car(seed)[0], tb.simulate_inspection_car(seed + 50)[1]
+    smoother = np.where(level.position_m < level.position_m[0] + 1500, 1, 0.3)
+    with pytest.raises(tb.InputError, match="does not explain"):
+        tb.calibrate(ride, tb.Level(level.position_m, level.level_mm * smoother))

@@ -196,11 +196,13 @@ def _error_by_speed(held_out: pd.DataFrame) -> pd.DataFrame:
     speed_m_s = held_out["speed_m_s"].to_numpy()
     error_mm = (held_out["predicted_mm"] - held_out["level_mm"]).to_numpy()
     parts = np.array_split(np.argsort(speed_m_s), count if held_out["speed_m_s"].std() > STEADY_M_S else 1)
+    # Each part is held against its own level. Against the whole, a smooth part would look well predicted.
+    height_mm = (held_out["level_mm"] - held_out["level_mm"].mean()).to_numpy()
     columns = {
         "slowest_m_s": [speed_m_s[part].min() for part in parts],
         "speed_m_s": [speed_m_s[part].mean() for part in parts],
         "error_mm": [np.quantile(np.abs(error_mm[part]), 0.9) / Z_90 for part in parts],
-        "r2": [1 - np.mean(error_mm[part] ** 2) / held_out["level_mm"].var() for part in parts],
+        "r2": [1 - np.mean(error_mm[part] ** 2) / np.mean(height_mm[part] ** 2) for part in parts],
     }
     return pd.DataFrame(columns)
 

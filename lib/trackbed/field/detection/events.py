@@ -241,8 +241,8 @@ def identify(
     >>> import trackbed as tb
     >>> line = tb.simulate_line(5, deformations=[tb.Deformation(centre_m=2000, length_m=70, size_mm=20)])
     >>> found = tb.identify(line.level, line.ledger)
-    >>> found.table[["shape", "centre_m", "size_mm"]].round(-1).to_numpy().tolist()
-    [['dip', 2000.0, -20.0]]
+    >>> found.table[["centre_m", "size_mm"]].round(-1).to_numpy().tolist(), found.table["shape"].item()
+    ([[2000.0, -20.0]], 'dip')
     """
     method = method or ("matched" if model is None else "paper")
     if method not in MIN_SCORES:

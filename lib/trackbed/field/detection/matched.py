@@ -46,6 +46,7 @@ LONG_SHAPES = {
 }
 CLEAR_PER_KM = 0.55  # how many of all those stand clear of ordinary track
 LEAST_LOG_PLENTY = -0.7  # a sound line is still searched with half the usual prior
+BESIDE = 1.0  # log odds against a shape in the side lobes that a channel gives another
 AT_TRANSITIONS = 4.0  # times as often
 GAUGING_CURVES = 2  # so many show an instrument better than the spectrum does
 TROUGH_IN_CURVE = 30.0  # a score that no error in the instrument has reached
@@ -121,7 +122,9 @@ def scan(channel: Channel, ledger: Ledger | None, limit: float, causal: str | No
 
     def search_from(white: Whitened, gain: np.ndarray, start: np.ndarray, limit: float) -> Found:
         white = replace(white, response=Response(COARSE_STEP_M, white.response.gain * gain))
-        return search_record(white, Bank(families, white.response), log_prior, start, limit)
+        return search_record(
+            white, Bank(families, white.response, BESIDE * (not record.unfiltered)), log_prior, start, limit
+        )
 
     # Deformations and curves spoil the first picture of ordinary track, so draw it again without them.
     first = search_from(white, gain := gains[design.instrument], design.shapes, DEFAULT_SCORE)

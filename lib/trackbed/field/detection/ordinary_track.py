@@ -8,7 +8,7 @@ from scipy import ndimage, signal
 
 from trackbed.channel import MARGIN_M, NEEDED_M, SAMPLE_M, SEGMENT_M, Channel
 from trackbed.errors import InputError
-from trackbed.field.search.noise import LEAKAGE, typical_power
+from trackbed.field.search.noise import LEAKAGE, roughness_of, typical_power
 from trackbed.field.search.response import BEND, CYCLES, DIFFERENCE, bends_of, high_pass
 from trackbed.filters import SPACING_M, spectrum, stretches_of
 from trackbed.io.chords import RESTORED
@@ -19,8 +19,6 @@ COARSE_STEP_M = 8.0  # the waves that matter are over 35 m long
 EVERY = round(COARSE_STEP_M / SPACING_M)
 FREQUENCY = CYCLES / COARSE_STEP_M
 EDGE_M = 56.0  # beside a gap or an end, the whitened record rings
-ROUGHNESS_BLOCK = 6  # coarse samples in a block of the roughness estimate
-TURNOUT = 0.8  # the most, in log power, that one block may differ from those around it
 SMOOTHEST = 5.0  # mm² m at 100 m: no track is better, so a cleaner record must not inflate the scores
 FLOOR = 0.01  # waves that an instrument has pressed below this share of the power at 100 m are not trusted
 BLIND_SHARE = (
@@ -90,14 +88,7 @@ def _roughness(each_m: Floats, judged: NDArray[np.bool_]) -> Floats:
     """Waves of 2.3-7 m show how well each stretch was built and kept, and no deformation disturbs them."""
     sections = signal.butter(3, [1 / 7, 1 / 2.3], "bandpass", fs=1, output="sos")
     short = signal.sosfilt(sections, np.nan_to_num(np.diff(each_m)))
-    size = round(ROUGHNESS_BLOCK * COARSE_STEP_M)
-    power = np.mean(short[: len(short) // size * size].reshape(-1, size) ** 2, axis=1)
-    middles = ROUGHNESS_BLOCK * np.arange(len(power)) + ROUGHNESS_BLOCK // 2
-    kept = judged[middles]
-    log_power = np.log(power[kept] + 1e-6)
-    usual = ndimage.median_filter(log_power, 15, mode="reflect")
-    smooth = ndimage.gaussian_filter1d(np.clip(log_power, usual - TURNOUT, usual + TURNOUT), 5)
-    return np.exp(np.interp(np.arange(len(judged)), middles[kept], smooth - np.median(smooth)) / 2)
+    return roughness_of(short, judged, COARSE_STEP_M, round(COARSE_STEP_M))
 
 
 def refuse_a_chord(channel: Channel) -> None:

@@ -1,6 +1,6 @@
 """A bank of shapes, and the odds that each is what lies at a place."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,7 +8,7 @@ from scipy import signal, special
 
 from trackbed.field.search.refit import REACH, Whitened
 from trackbed.field.search.response import WINDOW, Response, around
-from trackbed.field.search.shapes import PARAMETERS, forms, profiles_mm, strain_of
+from trackbed.field.search.shapes import PARAMETERS, forms, is_kink, profiles_mm, strain_of
 from trackbed.records import Floats
 
 SHIFTS = np.arange(-5, 5.5, 0.5)  # the centres that are tried around a place, in samples
@@ -16,6 +16,8 @@ NEIGHBOURS = 3  # that may give way to a shape
 LEAST_LEFT = 0.01  # of a template's energy; what is left below this is rounding
 OTHER_LENGTH = 1.5  # a length that differs by this factor is another shape, and no refit will get there
 NEVER = 1e-30  # as a rate; its logarithm must be finite
+CURVES_APART = 25  # samples; a slope is at least as long as a train
+CROWDED_CURVE = 18.0  # log odds against a curve that is nearer to another
 DRAWS = 200  # from each shape's posterior
 
 
@@ -34,11 +36,19 @@ class Family:
     skews: tuple[float, ...] = (0.0,)
     length_ratio: float = 1.12  # between one length that is tried and the next
 
+    def times(self, factor: float) -> "Family":
+        """The same shapes, this many times as common."""
+        return replace(self, per_km=(factor * self.per_km[0], factor * self.per_km[1]))
+
 
 class Bank:
-    """Every shape of some families, at size 1, as a record with this response would show it."""
+    """Every shape of some families, at size 1, as a record with this response would show it.
 
-    def __init__(self, families: list[Family], response: Response) -> None:
+    `beside` is the log odds against a shape that lies beside another, and may be no more than its misfit.
+    """
+
+    def __init__(self, families: list[Family], response: Response, beside: float = 0.0) -> None:
+        self.beside = beside
         shapes, priors, coarse = [], [], []
         for family in families:
             count = 1 + round(np.log(family.lengths_m[1] / family.lengths_m[0]) / np.log(family.length_ratio))
@@ -97,6 +107,11 @@ class Bank:
         log_odds = match * size / 2 + np.log(deviation / self.log_deviation) - log_size
         log_odds -= ((log_size - self.log_median) / self.log_deviation) ** 2 / 2
         log_odds += np.where(size < 0, self.log_falling, self.log_rising)
+        curves = (shapes["kind"] == "curve") & ~is_kink(shapes)
+        others = record.count_near(shapes[curves], CURVES_APART)[middles] - np.r_[curves, False][own]
+        log_odds -= CROWDED_CURVE * np.outer(others > 0, self.shapes["kind"] == "curve")
+        others = record.count_near(shapes, REACH // 2)[middles] - (own >= 0)
+        log_odds -= self.beside * (others[:, None] > 0)
         return Odds(self.shapes, record.response.step_m * middles.astype(float), log_odds, size, deviation)
 
 

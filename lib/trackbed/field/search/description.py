@@ -17,9 +17,13 @@ def describe_shapes(found: Found, first_m: float) -> pd.DataFrame:
 
     Centre, length and size are medians among the draws of that name, and the interval of the size is theirs too.
     """
-    found = found.only(~is_design(found.shapes))
-    draws = found.draws
-    names = 2 * (draws["kind"] != "heave") + (draws["size"] > 0)
+    designs = is_design(found.draws).mean(axis=1)
+    draws, score = found.draws[designs < 0.5], found.free["score"][designs < 0.5]
+    # The odds against a deformation are those of nothing, and those of a curve.
+    score = np.log(1 - designs[designs < 0.5]) - np.logaddexp(
+        -score, np.where(designs > 0, np.log(designs + 1e-9), -np.inf)[designs < 0.5]
+    )
+    names = np.where(is_design(draws), -1, 2 * (draws["kind"] != "heave") + (draws["size"] > 0))
     name = (names[..., None] == np.arange(len(SHAPE_NAMES))).sum(axis=1).argmax(axis=1)
     named = names == name[:, None]
 
@@ -32,7 +36,7 @@ def describe_shapes(found: Found, first_m: float) -> pd.DataFrame:
     table = pd.DataFrame(
         {"start_m": centre_m - half_m, "end_m": centre_m + half_m, "centre_m": centre_m, **sizes}
     )
-    table = _joined(table.assign(name=name, score=found.free["score"]))
+    table = _joined(table.assign(name=name, score=score))
     return table.assign(shape=SHAPE_NAMES[table.pop("name")], length_m=table["end_m"] - table["start_m"])
 
 

@@ -36,7 +36,11 @@ NOTABLE_M = 20.0  # a smaller offset is every odometer's
 def unknown_curves(step_m: float, per_km: float) -> list[Family]:
     """What to search for where no ledger gives the curves: turns of 1-30 per mille, and the ends of long curves."""
     return [
-        Family("curve", (2 * step_m, step_m * WINDOW / 3), (per_km / 2, per_km / 2), (2, 15), 0.8),
+        Family("curve", (1.5 * step_m, 10 * step_m), (per_km / 4, per_km / 4), (2, 9), 0.8),
+        Family(
+            "curve", (11 * step_m, 36 * step_m), (per_km / 5, per_km / 5), (10, 18), 0.8, length_ratio=1.08
+        ),
+        Family("curve", (39 * step_m, step_m * WINDOW / 3), (per_km / 20, per_km / 20), (12, 15), 0.8),
         Family("ramp", (2 * step_m, step_m * WINDOW / 6), (per_km / 20, per_km / 20), (0.1, 0.06), 0.9),
     ]
 

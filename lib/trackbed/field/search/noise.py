@@ -2,7 +2,7 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import fft, linalg, signal
+from scipy import fft, linalg, ndimage, signal
 
 from trackbed.field.search.response import CYCLES, WINDOW, around
 from trackbed.records import Floats
@@ -12,7 +12,9 @@ TAPER = np.pad(signal.windows.hann(WINDOW // 2), WINDOW // 4)
 LEAKAGE = linalg.toeplitz(abs(fft.rfft(TAPER)) ** 2) / (WINDOW * TAPER @ TAPER)
 MOST_SEGMENTS = 1500  # more tell nothing new
 SMOOTHING = 0.2  # the deviation, in log frequency, over which a spectrum is averaged
-MODEL_WORTH = 30.0  # a fitted model of the spectrum counts for as much as this many independent values
+MODEL_WORTH = 8.0  # a fitted model of the spectrum counts for as much as this many independent values
+BLOCK_M = 48.0  # of the estimate of roughness, which is then smoothed over some ten of them
+TURNOUT = 0.8  # the most, in log power, that one block may differ from those around it
 MEDIAN_SQUARE = 0.455  # of a standard normal deviate
 USUAL_EXPONENT, EXPONENT_DEVIATION = (
     0.9,
@@ -35,8 +37,24 @@ def flattening(white: Floats, usable: NDArray[np.bool_], expected: Floats) -> Fl
     kernel = np.exp(-(((log_cycles[:, None] - log_cycles) / SMOOTHING) ** 2) / 2)
     held = kernel @ expected
     ratio = (kernel @ typical_power(white, usable) + 1e-9) / (held + 1e-9)
-    independent = held * usable.sum() / WINDOW
+    independent = held * max(
+        usable.sum() / WINDOW - 0.5, 0
+    )  # one segment has no median to guard it from a shape
     return ratio ** (-independent / (independent + MODEL_WORTH) / 2)
+
+
+def roughness_of(short: Floats, usable: NDArray[np.bool_], step_m: float, finer: int = 1) -> Floats:
+    """How high a record's short waves are at each sample, about 1. `short` has `finer` values to a sample."""
+    block = round(BLOCK_M / step_m)
+    count = len(short) // (block * finer)
+    power = np.mean(short[: count * block * finer].reshape(count, -1) ** 2, axis=1)
+    middles = block * np.arange(count) + block // 2
+    if not (kept := usable[middles]).any():
+        return np.ones(len(usable))
+    log_power = np.log(power[kept] + 1e-6)
+    usual = ndimage.median_filter(log_power, 15, mode="reflect")
+    smooth = ndimage.gaussian_filter1d(np.clip(log_power, usual - TURNOUT, usual + TURNOUT), 5)
+    return np.exp(np.interp(np.arange(len(usable)), middles[kept], smooth - np.median(smooth)) / 2)
 
 
 def local_variance(white: Floats, roughness: Floats, usable: NDArray[np.bool_]) -> Floats:

@@ -17,11 +17,11 @@ LEAST_Z = 2.8  # a weaker match never reaches the odds that are worth keeping
 KEEP_MARGIN = (
     1.5  # a shape stays until its score is this far under the limit, or it would come and go for ever
 )
-BESIDE = 1.0  # log odds against a shape that lies beside another, and may be no more than its misfit
 CLEAR_SCORE = 3.0  # odds of 20 to 1
 MOST_PLENTY = 2.5  # beyond this, rough track would feed on its own false alarms
 APART = 8  # samples between two places that are weighed at once
-MISFIT, DESIGN_MISFIT = 0.07, 0.02  # the share of a deformation, and of a curve, that its formula may miss
+# The share that its formula may miss of a deformation, of a curve that was found, and of one that a ledger gives.
+MISFIT, CURVE_MISFIT, DESIGN_MISFIT = 0.07, 0.01, 0.005
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +39,8 @@ class Found:
     def log_plenty(self, usual_count: float) -> float:
         """The log of how much commoner than usual clear deformations are here. Where many are, so are faint ones."""
         clear = np.sum((self.free["score"] > CLEAR_SCORE) & ~is_design(self.free))
-        return float(np.log(min((clear + 1) / (usual_count + 1), MOST_PLENTY)))
+        # One clear shape may be chance, and must not vouch for itself.
+        return float(np.log(min(max(clear - 0.7, 0.3) / (usual_count + 0.3), MOST_PLENTY)))
 
     def only(self, kept: NDArray[np.bool_]) -> "Found":
         """Some of the shapes, with their draws."""
@@ -59,7 +60,7 @@ def find_shapes(record: Whitened, bank: Bank, log_prior: Floats, start: np.ndarr
         new = _peaks(doubted, bank, shapes, changed)
         middles, own = np.r_[shapes["middle"][old], new], np.r_[old, np.full(len(new), -1)]
         odds = bank.weigh(doubted, shapes, middles, own)
-        score, best = odds.score() + _prior_at(middles, own, shapes, record, log_prior), odds.likeliest()
+        score, best = odds.score() + log_prior[middles], odds.likeliest()
         proposed = to_fit(best, _prior_deviation(best))
         proposed["middle"], proposed["score"], shapes["score"][old] = middles, score, score[: len(old)]
 
@@ -78,20 +79,12 @@ def find_shapes(record: Whitened, bank: Bank, log_prior: Floats, start: np.ndarr
     shapes = shapes[shapes["centre_m"].argsort()]
     free = np.flatnonzero(~shapes["designed"])
     odds = bank.weigh(_with_misfit(record, shapes), shapes, shapes["middle"][free], free)
-    shapes["score"][free] = odds.score() + _prior_at(shapes["middle"][free], free, shapes, record, log_prior)
+    shapes["score"][free] = odds.score() + log_prior[shapes["middle"][free]]
     return Found(shapes, odds.draws())
 
 
-def _prior_at(
-    middles: NDArray[np.intp], own: NDArray[np.intp], shapes: np.ndarray, record: Whitened, log_prior: Floats
-) -> Floats:
-    """The log prior of each place, less `BESIDE` where another shape is near."""
-    others = record.count_near(shapes, REACH // 2)[middles] - (own >= 0)
-    return log_prior[middles] - BESIDE * (others > 0)
-
-
 def _with_misfit(record: Whitened, shapes: np.ndarray) -> Whitened:
-    share = np.where(is_design(shapes), DESIGN_MISFIT, MISFIT)
+    share = np.select([shapes["designed"], is_design(shapes)], [DESIGN_MISFIT, CURVE_MISFIT], MISFIT)
     return replace(record, variance=record.variance + misfit_variance(record, shapes, share))
 
 
@@ -114,5 +107,5 @@ def _strongest(middles: NDArray[np.intp], strength: Floats) -> NDArray[np.bool_]
 
 def _prior_deviation(shapes: np.ndarray) -> Floats:
     """Loose enough to let the record decide, and tight enough that a faint shape does not wander off."""
-    skew = np.select([shapes["kind"] == "curve", shapes["kind"] == "ramp"], [1e-3, 0], 0.3)
+    skew = np.where(is_design(shapes), 0, 0.3)
     return np.c_[abs(shapes["size"]), shapes["length_m"] / 4, shapes["length_m"] / 4, skew]

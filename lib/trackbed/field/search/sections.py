@@ -10,6 +10,7 @@ from trackbed.field.search.bank import Bank
 from trackbed.field.search.pursuit import Found, find_shapes
 from trackbed.field.search.refit import Whitened
 from trackbed.field.search.response import WINDOW
+from trackbed.progress import bar
 from trackbed.records import Floats
 
 SECTION = (
@@ -18,7 +19,9 @@ SECTION = (
 SAME_SHAPE = 2.0  # samples; nearer than this, a shape was found from both sides of a cut
 
 
-def search_record(record: Whitened, bank: Bank, log_prior: Floats, start: np.ndarray, limit: float) -> Found:
+def search_record(
+    record: Whitened, bank: Bank, log_prior: Floats, start: np.ndarray, limit: float, progress: bool = True
+) -> Found:
     """`find_shapes`, for a record of any length."""
     count, step_m = len(record.values), record.response.step_m
     cuts = np.linspace(0, count, 2 + count // SECTION).astype(int)
@@ -34,8 +37,9 @@ def search_record(record: Whitened, bank: Bank, log_prior: Floats, start: np.nda
         return Found(shapes, found.draws).only(own)
 
     with threadpool_limits(1, "blas"):  # on matrices this small, its threads only get in each other's way
-        parallel = Parallel(min(len(cuts) - 1, cpu_count()), "threading")
-        parts = parallel(delayed(section)(*ends) for ends in pairwise(cuts))
+        parallel = Parallel(min(len(cuts) - 1, cpu_count()), "threading", return_as="generator")
+        done = parallel(delayed(section)(*ends) for ends in pairwise(cuts))
+        parts = list(bar(done, "Sections", len(cuts) - 1, progress))
     whole = Found(
         np.concatenate([each.shapes for each in parts]), np.concatenate([each.draws for each in parts])
     )

@@ -13,7 +13,7 @@ from trackbed.simulator.deformations import unit_profile
 #   heave   mm at the top; a dip has a negative size       step    mm of rise with increasing chainage
 #   s_wave  mm from trough to crest                        curve   the change of gradient, per mille
 #   ramp    a lasting change of curvature, in 1/km: the end of a long curve, or the start of a cant
-# `skew` leans a deformation to one end. A curve with a skew leaves that much lasting curvature for each per mille.
+# `skew` leans a deformation to one end.
 PARAMETERS = ["size", "centre_m", "length_m", "skew"]
 FORM = np.dtype([("kind", "U6"), *((name, float) for name in PARAMETERS)])
 FITTED = np.dtype(
@@ -41,7 +41,7 @@ def profiles_mm(shapes: np.ndarray, position_m: Floats) -> Floats:
         if kind == "ramp":
             unit_mm[rows] = _ramp_mm(x, length_m)
         elif kind == "curve":
-            unit_mm[rows] = curve_rise_mm(x, length_m, 1) + skew * _ramp_mm(x, length_m)
+            unit_mm[rows] = curve_rise_mm(x, length_m, 1)
         else:
             unit_mm[rows] = unit_profile(kind, x / length_m, skew)
     return shapes["size"][:, None] * unit_mm
@@ -60,6 +60,11 @@ def forms(kind: ArrayLike, *parameters: ArrayLike) -> np.ndarray:
 def is_design(shapes: np.ndarray) -> NDArray[np.bool_]:
     """Which shapes are of the kinds that a railway is built with."""
     return (shapes["kind"] == "curve") | (shapes["kind"] == "ramp")
+
+
+def is_kink(shapes: np.ndarray) -> NDArray[np.bool_]:
+    """Which fitted shapes are pinned to their places: they stand for what a gap hides, and are no real curves."""
+    return shapes["prior_deviation"][:, 1] == 0
 
 
 def values_of(shapes: np.ndarray) -> Floats:

@@ -1,35 +1,41 @@
-"""Settlement from any ride: undo the vehicle, learn the roughness, then weigh every set of dips that fits."""
+"""Settlement from any ride: undo the car, turn the acceleration into curvature, and search that for dips."""
 
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from scipy import signal
+from scipy import ndimage
 from threadpoolctl import threadpool_limits
 
 from trackbed.errors import InputError
-from trackbed.field.settlement import pieces, posterior, suspension
+from trackbed.field.search.description import describe_shapes
+from trackbed.field.search.shapes import is_design, is_kink
+from trackbed.field.settlement import pieces, plausible
 from trackbed.field.settlement.background import Background
-from trackbed.field.settlement.kicks import (
-    KNOT_SPACING_M,
-    blocks_of,
-    in_vertical_curve,
-    kicks_of,
-)
-from trackbed.records import Ride, chainage
+from trackbed.field.settlement.car import ENOUGH_WINDOWS, Car, Spectra, bounce_hz, fit_car
+from trackbed.field.settlement.curvature import RIDE_STEP_M, Curvature
+from trackbed.field.settlement.profile import settlement_of
+from trackbed.field.settlement.ride_scan import RideScan, scan_ride
+from trackbed.field.settlement.sensor import Sensor
+from trackbed.records import Floats, Ledger, Ride, chainage
 from trackbed.results import Result
 from trackbed.simulator.vehicle import Vehicle
-from trackbed.unjudged import CURVE, GAP, JUDGED, TOO_SLOW, describe, list_stretches
+from trackbed.unjudged import GAP, JUDGED, TOO_SLOW, describe, list_stretches
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 PROFILE_STEP_M = 0.5
-PROFILE_COLUMNS = ["position_m", "settlement_mm", "lower_mm", "upper_mm"]
-LISTED_MM = 4.0  # the shallowest dip listed; twice this if its band reaches zero
-METRO_TOP_SPEED_M_S = 45.0
-LONGEST_RIDE_M = 2000e3
+BAND_COLUMNS = ["settlement_mm", "lower_mm", "upper_mm"]
+DIP_COLUMNS = ["centre_m", "length_m", "depth_mm", "lower_mm", "upper_mm", "score"]
+LISTED_MM = 4.0  # the shallowest dip that is listed
+PASSING_M = (
+    120.0  # the speed that counts is the mean over this, so a dip at a station is judged from its sides
+)
+NOISE_WINS = (
+    0.7  # of the speed at which the sensor's noise equals the track; slower, it is three times the track
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,25 +45,25 @@ class Settlement(Result):
     Attributes
     ----------
     table : DataFrame
-        `position_m`, `settlement_mm`, `lower_mm` and `upper_mm`.
+        `position_m`, `settlement_mm`, `lower_mm` and `upper_mm`; and `latitude` and `longitude` if the ride has them.
     dips : DataFrame
-        `centre_m`, `length_m`, `depth_mm`, `lower_mm` and `upper_mm`. A heave has a negative depth. They are
-        listed from 4 mm, or from 8 mm if the band reaches zero.
+        From 4 mm: `centre_m`, `length_m`, `depth_mm`, `lower_mm`, `upper_mm`, the `score` as for `identify`, and
+        any coordinates. A heave has a negative depth.
     unjudged : DataFrame
-        `start_m`, `end_m` and `reason`: too slow (under 20 km/h, or more with a noisy sensor), gap in the record
-        (over 0.3 s missing or stuck, or a piece under 80 m) or vertical curve.
+        `start_m`, `end_m` and `reason`: too slow (under 20 km/h, or more with a noisy sensor), or gap in the
+        record (over 0.3 s missing, stuck or handled, or a piece under 80 m).
     legs : DataFrame
         For each run between stops: `start_m`, `end_m`, `passengers`, and whether that was `estimated`.
     vehicle : Vehicle
-        The car that was assumed.
-    background : Background or None
-        The roughness, noise and drift that the ride showed.
+        The car: as given, or with the springs, dampers and bogie spacing that the ride showed.
+    notes : tuple of str
+        What was found out about the car, the sensor, the track and the ledger.
 
     Examples
     --------
     >>> import trackbed as tb
-    >>> tb.estimate_settlement(tb.simulate_ride(500).ride).unjudged.empty
-    True
+    >>> tb.estimate_settlement(tb.simulate_ride(300, 4).ride).unjudged["reason"].tolist()
+    ['too slow']
     """
 
     table: pd.DataFrame
@@ -65,7 +71,7 @@ class Settlement(Result):
     unjudged: pd.DataFrame
     legs: pd.DataFrame
     vehicle: Vehicle
-    background: Background | None
+    notes: tuple[str, ...]
 
     def summary(self) -> list[str]:
         ends = " to ".join(map(chainage, self.table["position_m"].iloc[[0, -1]]))
@@ -75,12 +81,7 @@ class Settlement(Result):
             lines[0] += f" The deepest is {deepest['depth_mm']:.0f} mm at {chainage(deepest['centre_m'])}."
         if heaves := (self.dips["depth_mm"] < 0).sum():
             lines[0] += f" Heaves: {heaves}."
-        name = "the metro B car" if _is_metro(self.vehicle) else repr(self.vehicle)
-        lines.append(f"Vehicle assumed: {name}.")
-        for estimated, loads in self.legs.groupby("estimated")["passengers"]:
-            about = " to ".join(f"{load:.0f}" for load in np.unique([loads.min(), loads.max()]).round())
-            lines[-1] += f" Passengers {'estimated from the ride' if estimated else 'assumed'}: {about}."
-        return lines + describe(self.unjudged)
+        return [*lines, *self.notes, *describe(self.unjudged)]
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the profile and its band, downwards, with the stretches not judged shaded.
@@ -113,27 +114,30 @@ def estimate_settlement(
     ride: Ride,
     vehicle: Vehicle | None = None,
     *,
+    ledger: Ledger | None = None,
     passengers: float | None = None,
     smooth_track: bool = False,
-    seed: int = 0,
     progress: bool = True,
 ) -> Settlement:
     """Estimate the settlement along a ride, with a 90 % band and a table of dips.
 
+    Vertical curves, the cant of horizontal ones, and the sensor's bias and tilt are fitted with the dips.
+
     Parameters
     ----------
     ride : Ride
-        From the middle of the car body: either way, for 80 m to 2,000 km, at 20 Hz or more. It may have uneven
+        From the car body, best from its middle: one way, for 80 m to 2,000 km, at 20 Hz or more. It may have uneven
         time stamps, gravity, bias and drift.
     vehicle : Vehicle, optional
-        The metro B car by default.
+        The car to try first, by default the metro B car. If the ride is clearly another's, the response is taken
+        from the ride.
+    ledger : Ledger, optional
+        The line's slopes, on the ride's chainage to within 250 m. Without them, the curves are found in the ride.
     passengers : float, optional
         By default the load is estimated between stops, unless the track is too smooth to show it.
     smooth_track : bool, default False
-        Track over about six times smoother than class 6 looks like a record in units of g, and is refused
-        unless this is set.
-    seed : int, default 0
-        For the random walk among the sets of dips.
+        Without gravity in the ride, track over six times smoother than class 6 looks like a record in units of g,
+        and is refused unless this is set.
     progress : bool, default True
         Whether a long ride shows a progress bar.
 
@@ -146,112 +150,139 @@ def estimate_settlement(
     Raises
     ------
     InputError
-        For a ride that the vehicle could not have produced: too strong or too weak, upside down, from an axle
-        box or a dead sensor, without the car's resonance, or above 160 km/h on the metro car. Use `calibrate`.
+        For a ride that is too strong or too weak, upside down, from an axle box, a dead sensor, one tilted axis or
+        a logger with a high-pass filter; that turns back; or that passes 216 km/h with no `vehicle`.
 
     Examples
     --------
     >>> import trackbed as tb
-    >>> ride = tb.simulate_ride(800, 25, [tb.Dip(centre_m=400, length_m=50, depth_mm=40)]).ride
-    >>> tb.estimate_settlement(ride).dips[["centre_m", "depth_mm"]].round(-1).to_numpy()
-    array([[400.,  40.]])
+    >>> run = tb.simulate_ride(1500, 25, [tb.Dip(centre_m=700, length_m=40, depth_mm=40)])
+    >>> tb.estimate_settlement(run.ride, ledger=run.ledger).dips[["centre_m", "depth_mm"]].round(-1).to_numpy()
+    array([[700.,  40.]])
     """
-    vehicle = Vehicle() if vehicle is None else vehicle
-    _check(ride, vehicle, smooth_track)
-    if passengers is not None:
-        vehicle = replace(vehicle, passengers=passengers)
-    # The car is symmetric, so a ride against the chainage is its mirror image.
-    way = ride.direction
-    ride = ride if way == 1 else replace(ride, position_m=-ride.position_m)
-    parts = pieces.split(ride)
-    spectra = suspension.Spectra.of(parts)
-    weighed = suspension.weigh(spectra, vehicle, parts[-1].leg + 1 if parts else 0, smooth_track)
-    estimated = np.isfinite(weighed) & (passengers is None)
-    loads = np.where(estimated, weighed, vehicle.passengers)
-
-    first, last = ride.position_m[[0, -1]] / PROFILE_STEP_M
-    position_m = np.arange(np.ceil(first), np.floor(last) + 1) * PROFILE_STEP_M
-    speed_m_s = np.interp(position_m, ride.position_m, ride.speed_m_s)
-    reasons = np.where(speed_m_s < pieces.SLOWEST_M_S + 0.5, TOO_SLOW, GAP)
-    kicks = [np.empty((6, 0))]
-    for run in parts:
-        each = kicks_of(run, vehicle, loads[run.leg])
-        curved = in_vertical_curve(each)
-        kicks.append(each[:, ~curved])
-        part = slice(
-            *np.searchsorted(position_m, run.position_m[[0, -1]] + [-PROFILE_STEP_M, PROFILE_STEP_M])
-        )
-        reasons[part] = np.where(np.interp(position_m[part], each[0] * KNOT_SPACING_M, curved), CURVE, JUDGED)
-
-    profile, found = np.full((len(position_m), 3), np.nan), None
-    if blocks := blocks_of(np.hstack(kicks), vehicle):
-        rng = np.random.default_rng(seed)
-        found, dips_per_m = posterior.learn(blocks, spectra.noise, parts[0].step_s, rng)
-        profile = posterior.profile(position_m, blocks, found, dips_per_m, rng, progress)
-        reasons[speed_m_s < found.slowest_m_s] = TOO_SLOW
-    profile[reasons != JUDGED] = np.nan
-
-    table = pd.DataFrame(np.c_[way * position_m + 0.0, profile][::way], columns=PROFILE_COLUMNS)
-    dips = _dips(table)
-    _check_dips(dips, found)
-    silent = len(spectra.leg) >= suspension.ENOUGH_WINDOWS and np.isnan(weighed).all() and dips.empty
-    if silent and (reasons == JUDGED).any() and not smooth_track:
-        raise suspension.not_this_vehicle(
-            f"it shows no trace of the track, like a dead sensor {suspension.IF_SMOOTH}"
-        )
-    ends = [(run.leg, *np.sort(way * run.position_m[[0, -1]])) for run in parts]
-    legs = pd.DataFrame(ends, columns=["leg", "start_m", "end_m"]).groupby("leg")
-    legs = legs.agg({"start_m": "min", "end_m": "max"}).assign(passengers=loads, estimated=estimated)
-    return Settlement(table, dips, list_stretches(way * position_m, reasons), legs, vehicle, found)
-
-
-def _is_metro(vehicle: Vehicle) -> bool:
-    return replace(Vehicle(), passengers=vehicle.passengers, cars=vehicle.cars) == vehicle
-
-
-def _check(ride: Ride, vehicle: Vehicle, smooth_track: bool) -> None:
-    """The refusals that need no spectrum."""
-    if not isinstance(ride, Ride) or not isinstance(vehicle, Vehicle):
-        raise InputError("estimate_settlement takes a Ride and perhaps a Vehicle. `read_ride` reads a file.")
-    if not pieces.SHORTEST_PIECE_M <= (length_m := np.ptp(ride.position_m)) <= LONGEST_RIDE_M:
+    if not (
+        isinstance(ride, Ride) and isinstance(vehicle, Vehicle | None) and isinstance(ledger, Ledger | None)
+    ):
         raise InputError(
-            f"The ride covers {length_m:,.1f} m, and must cover from {pieces.SHORTEST_PIECE_M:.0f} m to "
-            f"{LONGEST_RIDE_M / 1000:,.0f} km. Check the unit of its positions, or give a longer or shorter part."
+            "estimate_settlement takes a Ride, and perhaps a Vehicle and a `ledger=`. `read_ride` reads a file."
         )
-    measured = ride.acceleration_m_s2[np.isfinite(ride.acceleration_m_s2)]
-    if not len(measured) or np.ptp(measured) == 0:
-        raise InputError("The acceleration never changes. Check the sensor, and which column was read.")
-    if (spread := np.std(measured)) > 3:
-        raise suspension.not_this_vehicle(f"its standard deviation is {spread:,.1f} m/s^2")
-    if abs(abs(np.median(measured)) - 1) < 0.1 and spread < 0.05 and not smooth_track:
-        raise suspension.not_this_vehicle("it stays close to 1, as gravity does in units of g")
-    if _is_metro(vehicle) and (top := np.quantile(ride.speed_m_s, 0.98)) > METRO_TOP_SPEED_M_S:
-        raise suspension.not_this_vehicle(f"it reaches {top * 3.6:,.0f} km/h, far beyond a metro car")
+    has_gravity = plausible.check_ride(ride, vehicle)
+    if ledger is not None:
+        ledger.check_near(ride.position_m.min(), ride.position_m.max())
+    parts = pieces.split(ride)
+    spectra, given = Spectra.of(parts), vehicle or Vehicle()
+    given = given if passengers is None else replace(given, passengers=passengers)
+    shaken = plausible.shaken_windows(spectra, given, has_gravity or smooth_track)
+    plausible.refuse_a_high_pass(ride, spectra.noise)
+    car = fit_car(shaken, given, parts[-1].leg + 1 if parts else 0, weigh=passengers is None)
 
+    position_m = _grid_m(ride, PROFILE_STEP_M)
+    speed_m_s = _along(ride, ride.speed_m_s, position_m)
+    reasons = np.where(speed_m_s < pieces.USEFUL_M_S, TOO_SLOW, GAP)
+    for piece in parts:
+        reasons[
+            slice(
+                *np.searchsorted(position_m, np.sort(piece.position_m[[0, -1]]) + [-RIDE_STEP_M, RIDE_STEP_M])
+            )
+        ] = JUDGED
+    table = pd.DataFrame({"position_m": position_m} | dict.fromkeys(BAND_COLUMNS, np.nan))
+    dips, notes = pd.DataFrame(columns=DIP_COLUMNS, dtype=float), [_about_the_car(car, vehicle)]
+    if parts:
+        record = Curvature.of(parts, car, _grid_m(ride, RIDE_STEP_M))
+        scan = scan_ride(Sensor(ride, record), Background(record, car, spectra.noise), ledger, progress)
+        plausible.refuse_a_return(record, scan.background.white.less(scan.found.shapes))
+        usual_m_s = ndimage.uniform_filter1d(speed_m_s, round(PASSING_M / PROFILE_STEP_M))
+        reasons[usual_m_s < max(pieces.USEFUL_M_S, NOISE_WINS * scan.background.slowest_m_s)] = TOO_SLOW
+        halves_m = record.position_m[0] + RIDE_STEP_M / 2 * np.arange(2 * len(record.position_m))
+        for name, values in zip(
+            BAND_COLUMNS, settlement_of(scan.found, scan.background.white.variance, RIDE_STEP_M), strict=True
+        ):
+            table[name] = np.where(reasons == JUDGED, np.interp(position_m, halves_m, values), np.nan)
+        events = describe_shapes(scan.found, record.position_m[0])
+        events = events[events["score"] > 0]
+        events = events[np.interp(events["centre_m"], position_m, reasons) == JUDGED]
+        dips, notes = _dips(events), notes + _about_the_track(scan, events)
+        if not has_gravity:
+            plausible.refuse_unlikely_dips(dips, scan)
+    if (
+        len(spectra.leg) >= ENOUGH_WINDOWS
+        and not len(shaken.leg)
+        and dips.empty
+        and (reasons == JUDGED).any()
+        and not smooth_track
+    ):
+        raise plausible.not_a_car_body(
+            f"it shows no trace of the track, like a dead sensor. {plausible.IF_SMOOTH}"
+        )
 
-def _check_dips(dips: pd.DataFrame, found: Background | None) -> None:
-    """The refusals that need the answer."""
-    large = dips[dips["depth_mm"].abs() > 25]
-    heaves, sags = (large["depth_mm"][sign * large["depth_mm"] > 0] for sign in (-1, 1))
-    if len(heaves) > 2 and (heaves**2).sum() > 2 * (sags**2).sum():
-        raise suspension.not_this_vehicle("it shows large heaves instead of dips, as if upside down")
-    steepness = (large["depth_mm"] / large["length_m"]).median()
-    if found and found.power > 5 and len(large) > 2 and steepness > 1.3:
-        raise suspension.not_this_vehicle("both its roughness and its dips are several times too large")
-
-
-def _dips(table: pd.DataFrame) -> pd.DataFrame:
-    """The profile's peaks. A length is twice the width at half the depth, as it is for a cosine."""
-    position_m, settled, lower, upper = table.fillna(0).to_numpy().T
-    rows = []
-    for sign in (1, -1):
-        depth = np.pad(sign * settled, 1).clip(0)
-        peaks = signal.find_peaks(depth, LISTED_MM, prominence=LISTED_MM)[0]
-        lengths_m = 2 * PROFILE_STEP_M * signal.peak_widths(depth, peaks)[0]
-        for at, length_m in zip(peaks - 1, lengths_m, strict=True):
-            certain = min(sign * lower[at], sign * upper[at]) > 1
-            if certain or abs(settled[at]) > 2 * LISTED_MM:
-                rows.append((position_m[at], length_m, settled[at], lower[at], upper[at]))
-    return pd.DataFrame(
-        sorted(rows), columns=["centre_m", "length_m", "depth_mm", "lower_mm", "upper_mm"], dtype=float
+    ends = [(each.leg, *np.sort(each.position_m[[0, -1]])) for each in parts]
+    legs = pd.DataFrame(ends, columns=["leg", "start_m", "end_m"]).groupby("leg")
+    legs = legs.agg({"start_m": "min", "end_m": "max"}).assign(
+        passengers=car.passengers, estimated=car.weighed
     )
+    table, dips = with_coordinates(table, ride, "position_m"), with_coordinates(dips, ride, "centre_m")
+    return Settlement(table, dips, list_stretches(position_m, reasons), legs, car.vehicle, tuple(notes))
+
+
+def with_coordinates(table: pd.DataFrame, ride: Ride, column: str) -> pd.DataFrame:
+    """A table with the `latitude` and `longitude` of a column of positions, if the ride has them."""
+    known = {"latitude": ride.latitude, "longitude": ride.longitude}
+    return table.assign(
+        **{
+            name: _along(ride, each, table[column].to_numpy(float))
+            for name, each in known.items()
+            if each is not None
+        }
+    )
+
+
+def _along(ride: Ride, values: Floats, position_m: Floats) -> Floats:
+    return np.interp(position_m, ride.position_m[:: ride.direction], values[:: ride.direction])
+
+
+def _grid_m(ride: Ride, step_m: float) -> Floats:
+    return step_m * np.arange(
+        np.ceil(ride.position_m.min() / step_m), np.floor(ride.position_m.max() / step_m) + 1
+    )
+
+
+def _dips(events: pd.DataFrame) -> pd.DataFrame:
+    events = events[(events["shape"] != "step") & (events["size_mm"].abs() >= LISTED_MM)]
+    depths = {"depth_mm": "size_mm", "lower_mm": "size_upper_mm", "upper_mm": "size_lower_mm"}
+    return events.assign(**{name: -events[size] for name, size in depths.items()})[DIP_COLUMNS].reset_index(
+        drop=True
+    )
+
+
+def _about_the_car(car: Car, given: Vehicle | None) -> str:
+    name = "the metro B car" if given in (None, Vehicle()) else "the given car"
+    if car.fitted:
+        return (
+            f"The ride is not that of {name}, so the response was taken from the ride: a bounce at "
+            f"{bounce_hz(car.vehicle):.2f} Hz, and bogies {car.vehicle.bogie_centres_m:.1f} m apart."
+        )
+    loads = (
+        " to ".join(f"{each:.0f}" for each in np.unique(np.sort(car.passengers)[[0, -1]].round()))
+        if len(car.passengers)
+        else ""
+    )
+    return (
+        f"Vehicle: {name}."
+        + f" Passengers {'estimated from the ride' if car.weighed else 'assumed'}: {loads}." * bool(loads)
+    )
+
+
+def _about_the_track(scan: RideScan, events: pd.DataFrame) -> list[str]:
+    designed = np.sum(scan.found.shapes["designed"] & ~is_kink(scan.found.shapes))
+    found = np.sum(is_design(scan.found.free) & (scan.found.free["score"] > 0))
+    notes = [
+        f"The track is {np.sqrt(scan.background.power):.2f} times as rough as class 6.",
+        f"Sensor tilt: {abs(np.degrees(scan.tilt_rad)):.1f} degrees.",
+        f"Curves taken away: {designed} from the ledger, and {found} found in the ride.",
+    ]
+    if steps := [
+        f"{each.size_mm:+.0f} mm at {chainage(each.centre_m)}"
+        for each in events.query("shape == 'step'").itertuples()
+    ]:
+        notes.append(f"Steps in the level, as the ramp of a cant makes, are not counted: {', '.join(steps)}.")
+    return notes + scan.notes

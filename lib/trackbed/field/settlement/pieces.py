@@ -9,7 +9,8 @@ from trackbed import filters
 from trackbed.errors import InputError
 from trackbed.records import Floats, Ride
 
-SLOWEST_M_S = 20 / 3.6
+SLOWEST_M_S = 2.5  # slower than this, the sensor's noise over the speed squared swamps any curve
+USEFUL_M_S = 20 / 3.6  # and a train that stays slower than this shows no dip
 LOWEST_RATE_HZ = 20.0
 WORKING_RATE_HZ = 100.0
 GAP_S, STOP_S = 0.3, 10.0
@@ -19,14 +20,14 @@ SHORTEST_S, SHORTEST_PIECE_M = 2.0, 80.0
 
 @dataclass(frozen=True, eq=False)
 class Piece:
-    """Part of a ride. `doubt_m2_s2` is the variance that missing samples add to the vertical velocity."""
+    """Part of a ride."""
 
     time_s: Floats
     position_m: Floats
     speed_m_s: Floats
     acceleration_m_s2: Floats
-    doubt_m2_s2: Floats
     leg: int  # runs with no stop between them share a leg, and so a load
+    steady_m_s2: float  # what was taken off the acceleration: gravity, and most of the bias
 
     @property
     def step_s(self) -> float:
@@ -35,28 +36,30 @@ class Piece:
 
 
 def split(ride: Ride) -> list[Piece]:
-    """The usable runs of a ride up the chainage, with the acceleration's steady part removed."""
+    """The usable runs of a ride, with the acceleration's steady part removed."""
     time_s, position_m, measured = _sound_samples(ride)
     if len(time_s) < SHORTEST_S * LOWEST_RATE_HZ / 2:
         return []
     steps_s, steady = np.diff(time_s), np.median(measured)
     step_s = max(float(np.median(steps_s)), 1 / WORKING_RATE_HZ)
     runs: list[Piece] = []
-    for unbroken in filters.stretches_of((steps_s <= GAP_S) & (np.diff(position_m) <= JUMP_M)):
+    for unbroken in filters.stretches_of((steps_s <= GAP_S) & (abs(np.diff(position_m)) <= JUMP_M)):
         rows = slice(unbroken.start, unbroken.stop + 1)
         if not _long_enough(time_s[rows], position_m[rows]):
             continue
         whole = _evenly(time_s[rows], position_m[rows], measured[rows] - steady, step_s)
         for part in filters.stretches_of(whole[2] >= SLOWEST_M_S):
-            time, position, speed, acceleration, doubt = whole[:, part]
+            time, position, speed, acceleration = whole[:, part]
             if _long_enough(time, position):
                 leg = runs[-1].leg + int(time[0] - runs[-1].time_s[-1] > STOP_S) if runs else 0
-                runs.append(Piece(time, position, speed, acceleration, doubt, leg))
+                runs.append(Piece(time, position, speed, acceleration, leg, steady))
     return runs
 
 
 def _long_enough(time_s: Floats, position_m: Floats) -> bool:
-    return bool(time_s[-1] - time_s[0] >= SHORTEST_S and position_m[-1] - position_m[0] >= SHORTEST_PIECE_M)
+    return bool(
+        time_s[-1] - time_s[0] >= SHORTEST_S and abs(position_m[-1] - position_m[0]) >= SHORTEST_PIECE_M
+    )
 
 
 def _sound_samples(ride: Ride) -> tuple[Floats, Floats, Floats]:
@@ -95,11 +98,7 @@ def _evenly(time_s: Floats, position_m: Floats, acceleration: Floats, step_s: fl
     edges_s = np.r_[even_s - step_s / 2, even_s[-1] + step_s / 2]
 
     mean = filters.cell_means(middles_s, acceleration, edges_s)
-    # The trapezoid rule's error over a long step, for a body that bounces at up to 3 Hz.
-    excess = steps_s * (steps_s**2 - step_s**2).clip(0) / 12
-    per_second = filters.cell_means(middles_s, np.r_[0, excess**2] / np.diff(middles_s), edges_s)
-    doubt = per_second * step_s * np.var(mean) * (2 * np.pi * 3) ** 4
     # A train's speed changes slowly, so smoothing removes only the odometer's steps.
     window = min(int(2 / step_s), len(even_s) - 1) | 1
     smooth_m = signal.savgol_filter(np.interp(even_s, time_s, position_m), window, 2)
-    return np.array([even_s, smooth_m, np.gradient(smooth_m, step_s), mean, doubt])
+    return np.array([even_s, smooth_m, abs(np.gradient(smooth_m, step_s)), mean])
