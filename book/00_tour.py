@@ -57,8 +57,8 @@ found
 # the strip are *vertical curves*, where one gradient bends into the next. They leave waves as large as a
 # deformation's, and are rightly not reported.
 #
-# In the table, `amplitude_mm` is the height of the filtered wave and `score` is the strength of the
-# evidence. Above about 5, ordinary track is a very poor explanation.
+# In the table, `size_mm` is how far the ground has moved, `amplitude_mm` is the height of the filtered wave,
+# and `score` is the strength of the evidence. Above about 5, ordinary track is a very poor explanation.
 #
 # ## Where it fails
 #
@@ -145,7 +145,7 @@ found.explore()
 # %% jupyter={"source_hidden": true} tags=["solution", "remove-input"]
 with solution():
     by_score = found.table.nlargest(3, "score")["centre_m"].round().tolist()
-    by_size = found.table.assign(size=found.table["amplitude_mm"].abs()).nlargest(3, "size")
+    by_size = found.table.assign(size=found.table["size_mm"].abs()).nlargest(3, "size")
     by_size = by_size["centre_m"].round().tolist()
     print(f"By score: {by_score}\nBy size:  {by_size}")
     print("On this line they are the same." if by_score == by_size else "On this line they differ.")

@@ -13,8 +13,9 @@
 #
 # **Someone has to walk to every report. How many real deformations do we find, for how many wasted walks?**
 #
-# Paper A scores balanced windows that are centred on their events, and gives no figure for a whole line.
-# This chapter measures one, and builds the method that `identify` uses by default. All lines here are
+# Paper A scores balanced windows that are centred on their events, and gives no figure for a whole line. This
+# chapter measures one, and builds the search that `identify` uses by default. That search also says how far
+# the ground has moved, and [chapter 14](14_any_ride.ipynb) uses it again for rides. All lines here are
 # simulated, and none was used to train or tune anything.
 
 # %% tags=["parameters"]
@@ -25,12 +26,13 @@ seed = 70
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 # Imports, and the link to the book
 from dataclasses import replace
+from functools import partial
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from scipy import signal
+from scipy import signal, special
 
 import trackbed as tb
 from support import waveforms
@@ -81,7 +83,12 @@ chapter.figure(figure, "found_against_false_alarms", "Found against false alarms
 # The line has optical spikes and dropouts, and another instrument than the network was trained for. We count
 # a deformation if its own low-passed trace peaks at 1.5 mm or more. A report of nothing is a false alarm, and
 # so is a second report of the same thing. The blue curve has no neural network in it. It gets its lead from
-# three pieces of knowledge that the paper's method does not use.
+# one idea:
+#
+# $$\text{record} = \text{instrument}\,(\text{a few shapes} + \text{the design}) + \text{ordinary track}$$
+#
+# We want the shapes. The design is a *nuisance*: we know its form, and must fit it without caring for the
+# answer. Ordinary track is noise, whose spectrum the record itself shows. The search takes four steps.
 #
 # ## 1. Take the curves away
 #
@@ -89,8 +96,7 @@ chapter.figure(figure, "found_against_false_alarms", "Found against false alarms
 # we can work out its trace, subtract it, and look at what is left. The catch is that the trace also depends
 # on the instrument's filter, which we are not told; the ledger is a few metres out; and a trolley survey may
 # hold no trace at all, so that subtracting one would invent an event. We therefore *fit* it: one filter for
-# the whole record, out of a few hundred, then a small shift and height for each curve, which is left out
-# unless the record shows it.
+# the whole record, out of a few hundred, and then a small shift and height for each curve.
 
 # %%
 demo = tb.simulate_line(30, seed=11, deformations=0)
@@ -103,6 +109,23 @@ chapter.figure(found.plot_event(row).figure, "dip_found_in_curve", "A dip inside
 # %% [markdown]
 # The dashed line is the fitted curve. What the black line has beyond it, in the shaded stretch, is the dip.
 #
+# Since we know what the curves should look like, they also check everything else. They appear late if the
+# instrument's filter is *causal*, which means that it ran one way only. They all lie to one side if the
+# ledger is on another chainage. What can be fitted is fitted, and the result says so. If they are upside
+# down, either the level or the gradients have the wrong sign. The curves cannot tell which, so that is
+# refused.
+
+# %%
+slopes = demo.ledger.gradients
+late = slopes.assign(start_m=slopes["start_m"] + 150, end_m=slopes["end_m"] + 150)
+print(*tb.identify(demo.level, tb.read_ledger(None, late)).notes)
+print(*tb.identify(demo.survey(instrument=tb.Instrument(120, "causal_up")), demo.ledger).notes)
+try:
+    tb.identify(tb.Level(demo.level.position_m, -demo.level.level_mm), demo.ledger)
+except tb.InputError as error:
+    print(error)
+
+# %% [markdown]
 # ## 2. Whiten, then match
 #
 # Ordinary track has far more power in long waves than in short ones, so a millimetre at 50 m is much more
@@ -121,7 +144,7 @@ faint = tb.Deformation(2000, length_m=55, size_mm=5)
 survey = tb.simulate_line(4, seed=2, deformations=[faint], instrument=tb.Instrument(None)).level
 x, frequency = survey.position_m, np.fft.rfftfreq(len(survey.position_m), 0.25)
 gain = np.interp(frequency, [1 / 46, 1 / 35], [1, 0])  # fades out before the camber of girders
-gain /= np.sqrt(ballastless_psd(frequency))
+gain *= np.sqrt(2 * 4 / ballastless_psd(frequency))  # so that a sample every 4 m has a variance of 1
 
 
 def whiten(level_mm: np.ndarray) -> np.ndarray:
@@ -135,19 +158,92 @@ for name, values in (("low-passed level", -low_mm), ("matched filter", z)):
     print(f"{name}: the dip stands {values[abs(x - 2000) < 20].max() / deviation:.1f} deviations out")
 
 # %% [markdown]
-# The library goes further in three ways. It fits $S$ to the record in hand. It lets the roughness vary along
+# The library fits $S$ to the record in hand. It lets the roughness vary along
 # the line, judging it from waves of 2 to 7 m, which no deformation disturbs. And as it knows neither shape
-# nor size, it tries dips, heaves, steps and S-waves of seven lengths, and adds up their likelihoods. The
+# nor size, it tries dips, heaves, steps and S-waves of many lengths, and adds up their likelihoods. The
 # result is the `score`: the natural logarithm of the odds that a place is a deformation and not ordinary
 # track. Before looking, it expects about one in each km, four times that at transitions, and more on a line
 # where many small ones stand clear.
 #
-# ## 3. Subtract each find
+# ## 3. Fit neighbours together
 #
-# A large dip has side lobes that are higher than many a real event. So the clearest events are taken first,
-# their whole trace is subtracted, and the search runs again on what is left. One event gives one report.
-# Optical spikes are removed before any of this.
+# The clearest shape is taken first, its trace is subtracted, and the search goes on in what is left. This is
+# called *matching pursuit*, and it has a trap. The ground between two dips stands above both, so it matches a
+# heave. The cure is to fit all the shapes at once, by least squares, and then to drop any that is no longer
+# needed.
+
+
+# %%
+def template(centre_m: float, length_m: float) -> np.ndarray:
+    """A hump 1 mm high, whitened, every 4 m."""
+    return whiten(tb.Deformation(centre_m, length_m, 1, "heave").profile_mm(x))[::16]
+
+
+pair = [tb.Deformation(centre_m, 50, 15) for centre_m in (1950, 2050)]
+paired = tb.simulate_line(4, seed=2, deformations=pair, instrument=tb.Instrument(None)).level
+white = whiten(paired.level_mm)[::16]
+templates = np.array([template(1950, 50), template(2000, 100), template(2050, 50)])
+sizes_mm = {
+    "each alone": templates @ white / np.sum(templates**2, axis=1),
+    "together": np.linalg.lstsq(templates.T, white)[0],
+}
+print(pd.DataFrame(sizes_mm, ["first dip", "between them", "second dip"]).round(1))
+print("The library:", tb.identify(paired).table["size_mm"].round(1).tolist())
+
+# %% [markdown]
+# Both dips are 15 mm deep. Alone, the heave between them looks real; together with them, it all but vanishes.
+# The library also lets each shape's centre and length move in that fit, and the curves with them.
 #
+# ## 4. Give each a size, and an interval
+#
+# For one template $\tilde g$, least squares gives the size $\hat a$ and its standard error $\sigma$:
+#
+# $$\hat a = \frac{\tilde g\cdot\tilde y}{\tilde g\cdot\tilde g},\qquad \sigma = \frac{1}{\lVert\tilde g\rVert},\qquad
+#   z = \hat a / \sigma$$
+#
+# That error is too small, because we do not know the length. A longer and deeper dip leaves nearly the same
+# trace. By Bayes's rule, each template is the right one with odds of about $\sigma\,e^{z^2/2}$. So we draw
+# templates by those odds, then draw a size for each, and read off the middle nine tenths.
+
+# %%
+dip = tb.Deformation(2000, length_m=100, size_mm=14)
+single = tb.simulate_line(4, seed=2, deformations=[dip], instrument=tb.Instrument(None)).level
+lengths_m = np.arange(40, 160, 5)
+bank = np.array(
+    [np.roll(each, shift) for each in map(partial(template, 2000), lengths_m) for shift in range(-4, 5)]
+)
+error_mm = 1 / np.linalg.norm(bank, axis=1)
+size_mm = bank @ whiten(single.level_mm)[::16] * error_mm**2
+odds = special.softmax((size_mm / error_mm) ** 2 / 2 + np.log(error_mm))
+
+rng = np.random.default_rng(0)
+drawn = rng.choice(len(bank), 4000, p=odds)
+print("Ours here:  ", np.quantile(rng.normal(size_mm[drawn], error_mm[drawn]), [0.05, 0.5, 0.95]).round(1))
+clearest = tb.identify(single).table.nlargest(1, "score")
+print("The library:", clearest[["size_lower_mm", "size_mm", "size_upper_mm"]].to_numpy()[0].round(1))
+
+# %% [markdown]
+# The truth is -14 mm. The library also tries other shapes, and allows for
+# ground that is no cosine. Since the instrument is in each template, `size_mm` is a size on the ground,
+# whatever the waveband.
+#
+# ### An unfiltered survey holds more
+#
+# A trolley survey keeps every wave, so it shows troughs of up to a kilometre, which a channel shows as little
+# more than two shoulders. It has a fault of its own too. Where two surveys were joined, the level can jump
+# within one sample, as no rail does. Such a jump is taken out, and listed.
+
+# %%
+ground = [tb.Deformation(1500, 700, 150), tb.Deformation(3000, 80, -50, "step"), tb.Deformation(5000, 70, 22)]
+surveyed = tb.simulate_line(6, seed=3, deformations=ground, instrument=tb.Instrument(None)).level
+joined = tb.identify(tb.Level(surveyed.position_m, surveyed.level_mm + 13 * (surveyed.position_m > 4000)))
+chapter.figure(
+    joined.plot().figure, "whole_survey", "A trough, a drop, a join and a dip in an unfiltered survey"
+)
+print(joined.summary()[1])
+joined.table[["centre_m", "shape", "length_m", "size_mm", "size_lower_mm", "size_upper_mm"]].round()
+
+# %% [markdown]
 # ## The paper beside ours
 
 # %%
@@ -196,7 +292,7 @@ chapter.figure(figure, "least_size", "The least deformation that stands out from
 # A short dip shows at a few millimetres. A step of 100 m must be some 30 mm high, which is why the tour
 # missed its steps.
 #
-# ### Amplitude is not depth
+# ### Amplitude is not size
 #
 # `amplitude_mm` is what the two filters leave of a deformation, and that depends on its length as much as on
 # its depth. These three dips are all 20 mm deep.
@@ -206,20 +302,20 @@ dips = [
     tb.Deformation(centre_m, length_m, 20) for centre_m, length_m in ((1400, 50), (2000, 100), (2600, 160))
 ]
 ground = tb.Level(x, sum(each.profile_mm(x) for each in dips))
-pair = {"on the ground": ground, "in the low-passed record": filters.low_pass(filters.waveband(ground))}
-ax = waveforms.overlay({name: each.between(1100, 2900) for name, each in pair.items()})
+shown = {"on the ground": ground, "in the low-passed record": filters.low_pass(filters.waveband(ground))}
+ax = waveforms.overlay({name: each.between(1100, 2900) for name, each in shown.items()})
 chapter.figure(ax.figure, "amplitude_and_depth", "Three dips of one depth")
 
 # %% [markdown]
-# So use the amplitude to follow one site through the years, as [chapter 13](13_align_and_evolve.ipynb) does,
-# and send a surveyor for the depth.
+# `size_mm` undoes this, but the longer the dip, the more of it is inferred from its assumed shape. So before
+# spending money on a long dip that a channel found, send a surveyor.
 #
 # ### Real track is not Gaussian
 #
 # It has bursts of long waves that are nobody's fault in particular, and the method reports them as it should
 # any wave that ordinary track cannot explain. On a real survey, expect tens of reports in 100 km, and work
 # down from the highest score. The [accuracy page](reference/accuracy.md) has what we measured on one. Near the
-# limit, shape and length are only a best guess, and two deformations less than 140 m apart give one report.
+# limit, shape and length are only a best guess, and the interval holds only if the shape is rightly named.
 #
 # ## Try it
 #
@@ -235,7 +331,7 @@ def look(depth_mm: float = 10, length_m: float = 90) -> Figure:
     near = result.table[abs(result.table["centre_m"] - 2000) < 100]
     ax = result.plot(start_m=1500, end_m=2500)
     ax.set_title(
-        f"Score {near['score'].max():.0f}"
+        f"Score {near['score'].max():.0f}, size {near['size_mm'][near['score'].idxmax()]:.0f} mm"
         if len(near)
         else f"Not found: score under {matched.DEFAULT_SCORE:g}"
     )
@@ -279,5 +375,9 @@ chapter.figure(ax.figure, "blind_line", "A blind line")
 # %% jupyter={"source_hidden": true} tags=["solution", "remove-input"]
 with solution():
     print(blind.truth[["centre_m", "type", "shape", "length_m", "size_mm", "peak_mm"]].round(1), end="\n\n")
-    print(tb.identify(blind.level, blind.ledger).table[["centre_m", "type", "shape", "score"]].round())
+    print(
+        tb.identify(blind.level, blind.ledger)
+        .table[["centre_m", "type", "shape", "size_mm", "score"]]
+        .round()
+    )
     print("\nThe curves are designed, and rightly not reported. Any miss is among the smallest peaks.")

@@ -11,8 +11,8 @@
 # %% [markdown]
 # # 14. Settlement from any ride
 #
-# **My trains stop, start and fill up, and I do not know where the dips are. Can a ride still find them, and
-# how sure can I be?**
+# **My trains stop, start, fill up and climb, and my sensor is a phone on the floor. Can a ride still find the
+# dips, and how sure can I be?**
 #
 # This chapter goes beyond section 3.2 of Paper B. Every ride in it is simulated.
 
@@ -23,72 +23,134 @@ stops_m = [4300.0, 9000.0]
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 # Imports, and the link to the book
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from scipy import signal
+from scipy import ndimage
 
 import trackbed as tb
 from support import classical, gru_recipes, ride_figures
 from support.chapter import Chapter
 from support.exercises import solution
-from support.tables import show
+from trackbed.field.settlement.car import transmissibility
 from trackbed.models.gru_data import Records, sample_means
 from trackbed.notebooks.widgets import explore, slider
+from trackbed.plots import style
+from trackbed.plots.rides import shade_dips
 
 chapter = Chapter()
 
 # %%
-run = tb.simulate_ride(length_m, stops_m=stops_m, seed=seed)
+run = tb.simulate_ride(length_m, stops_m=stops_m, tilt_degrees=1.5, seed=seed)
 ride, x = run.ride, run.level.position_m
 figure = ride_figures.draw_ride(ride, run.level, run.settlement_mm)
 chapter.figure(figure, "any_ride", "A service ride: speed, acceleration, and the dips beneath them")
 
 # %% [markdown]
-# The network of [chapter 08](08_gru.ipynb) met one dip, always at 180 m, at a steady speed. This ride has
-# dips anywhere, some lopsided and some overlapping. The train stops twice, nobody has counted its passengers,
-# and its sensor drifts. Try to pick out the dips from the middle panel. Even the deepest hardly show, because
-# ordinary roughness shakes the car as much as they do.
+# The network of [chapter 08](08_gru.ipynb) met one dip, always at 180 m, on level track at a steady speed.
+# This line is a metro's. Its gradient changes every 400 m or so, by up to 27 per mille, which over 100 m is
+# 2.7 m of height. Its roughness has waves of every length. The train stops, and nobody has counted its
+# passengers. The sensor drifts, and is a degree or two off upright. Under all that lie dips of a few
+# centimetres, some lopsided and some overlapping.
 #
-# ## Undo the vehicle
+# We shall turn the ride into a record of the track, and hand that to the search of
+# [chapter 12](12_whole_line.ipynb). Here the *instrument* is the car, and the *nuisance* is the curves and
+# the sensor.
 #
-# We know the car, so there is no need to learn it. Its centre feels the mean height $u$ of four wheelsets,
-# through a suspension whose response $T(f)$ depends on the frequency and the load, but not on the speed. So
-# we divide the acceleration's spectrum by $T$, and have $\ddot u$. The load comes from the ride itself: a
-# fuller car bounces more slowly.
+# ## 1. Undo the car
 #
-# Integrating twice would turn the sensor's drift into hills. Instead, every 2.5 m, we keep the change in the
-# wheels' vertical velocity, which we call a *kick*:
-#
-# $$y_i = \frac{u_{i+1} - u_i}{t_{i+1} - t_i} - \frac{u_i - u_{i-1}}{t_i - t_{i-1}}$$
-#
-# This holds at any speed, braking included. A gap or a stop only removes some kicks.
-#
-# ## Tell dips from roughness
-#
-# The kicks are a linear function $G$ of the settlement $s$, plus a *background* of roughness, noise and
-# drift. The background is Gaussian, with a covariance $C$ that we also estimate from the ride. Bayes's rule
-# then says how probable any set of dips is:
-#
-# $$p(s \mid y) \propto p(s)\, \exp\left[-\tfrac12 (y - Gs)^\top C^{-1} (y - Gs)\right]$$
-#
-# The *prior* $p(s)$ is what we believe beforehand. Dips are rare, 8 to 250 m long, seldom deeper than 1 mm
-# for each metre, and roughly cosines. A random walk adds, removes and reshapes dips, and visits each set as
-# often as it is probable; this is *Markov chain Monte Carlo*. The mean of its visits is the estimate, and
-# nine in ten of them lie within the band. We widen the band a little, for shapes that the prior lacks and for
-# dips too shallow to see.
+# The body's centre feels the mean height of four wheelsets, through a suspension whose response $T(f)$
+# depends on the frequency and the load, but not on the speed. So we divide the acceleration's spectrum by
+# $T$, and have that of the wheels. Let us do it for a ride without stops, with two dips and a perfect sensor.
 
-# %% tags=["nbval-ignore-output"]
-result = tb.estimate_settlement(ride, progress=False)
-found = result.background
-print(f"Passengers: {run.passengers:.0f} in truth, {result.legs['passengers'].mean():.0f} by the ride.")
-print(f"Roughness: {found.power:.1f} times class 6 in power, and it ends near {found.longest_m:.0f} m.")
-show(result.unjudged.round())
+# %%
+dips = [tb.Dip(850, 60, 50), tb.Dip(1400, 90, 70)]
+track = tb.simulate_ride(3000, dips=dips, seed=14)
+slopes, at_m = track.ledger.gradients, track.level.position_m
+design = np.interp(
+    at_m, slopes[["start_m", "end_m"]].to_numpy().ravel(), slopes["gradient_permille"].repeat(2)
+)
+design = ndimage.uniform_filter1d(design, 200)  # per mille, with each change spread over 50 m
+car = tb.Vehicle(passengers=120)
+simple = tb.ride_over(
+    tb.Level(at_m, track.level.level_mm + 0.25 * design.cumsum()), 22 + 3 * np.sin(at_m / 400), car
+)
+
+hertz = np.fft.rfftfreq(len(simple.time_s), 0.01).clip(1e-6)
+spectrum = np.fft.rfft(simple.acceleration_m_s2) / transmissibility(car, hertz)
+wheels_m_s2 = np.fft.irfft(
+    spectrum * (hertz < 5), len(simple.time_s)
+)  # higher up, we would only magnify noise
 
 # %% [markdown]
-# Below 20 km/h the body feels too little, so the answer there is NaN, and the stretch is listed. It is never
-# zero, which would mean "sound".
+# ## 2. From acceleration to slope
 #
+# Integrate once over time, and we have the wheels' vertical velocity. Divide by the speed, and we have the
+# slope of the track. That is the best place to stop, for a happy reason. Class 6 roughness has a spectrum
+# that falls as $1/f^2$, so its slope is *white*: the record is already whitened.
+
+# %%
+climb_m_s = np.cumsum(wheels_m_s2) * 0.01
+grid_m = np.arange(100, 2900.0)
+slope = np.interp(grid_m, simple.position_m, 1000 * climb_m_s / simple.speed_m_s)
+left = slope - np.interp(grid_m, at_m, design)
+left -= ndimage.gaussian_filter1d(left, 150)  # the start of the integral is unknown, and a real sensor drifts
+
+figure, axes = plt.subplots(2, sharex=True, figsize=style.size(4.2))
+axes[0].plot(grid_m, slope, color=style.OURS, lw=0.7)
+axes[0].set(title="From the ride", ylabel="Slope (‰)")
+axes[1].plot(grid_m, left, color=style.OURS, lw=0.7)
+axes[1].set(title="Less the design; the dips are shaded", ylabel="Slope (‰)")
+shade_dips(axes[1], tuple(dips))
+style.chainage_axis(axes[1])
+chapter.figure(figure, "slope_from_a_ride", "The slope of the track, from a ride")
+
+# %% [markdown]
+# Each vertical curve is a step in the slope, and dwarfs everything else. With the design taken away, a dip is
+# a fall and then an equal rise. That difference is what lets the library find the curves by itself when it
+# has no ledger: **a curve keeps its change of slope, and a dip gives it back.**
+#
+# ## 3. Match
+#
+# As in chapter 12, the least-squares depth is a dot product with the shape that we seek, which is now a dip's
+# slope.
+
+# %%
+for dip in dips:
+    template = -np.gradient(tb.Dip(dip.centre_m, dip.length_m, 1).settlement_mm(grid_m))
+    print(f"The {dip.depth_mm} mm dip reads {template @ left / (template @ template):.0f} mm.")
+print("The library, told neither the car's load, the design nor the places:")
+tb.estimate_settlement(simple).dips.nlargest(2, "score").sort_values("centre_m").round()
+
+# %% [markdown]
+# The library tries every place and length, fits curves and dips together, and draws each dip from its
+# posterior. The mean of the draws is the estimate, and their spread gives the band. Where it finds nothing,
+# the band's upper edge is the depth that it could have missed.
+#
+# ## 4. What a real ride adds
+#
+# **The sensor.** Fixed to the floor with a tilt $\varphi$, on a slope $\theta$ and a curvature $\kappa$, it
+# reads
+#
+# $$a = v^2\kappa - \varphi\left(\frac{\mathrm{d}v}{\mathrm{d}t} + g\theta\right) - \tfrac12 g\theta^2 + b ,$$
+#
+# where $b$ is its bias. Two degrees of tilt, under braking at 0.9 m/s², make 0.03 m/s². At 10 m/s that is a
+# curve of 3 km radius, which over 100 m is more than a metre. So one tilt is fitted for the whole ride, and a
+# bias that changes slowly. A stop helps with both, since a standing train feels no track.
+#
+# **The car.** Its bounce is a peak in the ride's spectrum, which moves down as the car fills. Its two bogies
+# cancel each wave that is twice as long as they are apart, which cuts a notch. If peak and notch are not
+# those of the metro car, springs, dampers and bogie spacing are fitted to the spectrum.
+#
+# **Horizontal curves.** Their cant lifts the track, and presses the passengers into their seats. Those are a
+# step and a lasting curvature, which are shapes in the bank too.
+
+# %% tags=["nbval-ignore-output"]
+result = tb.estimate_settlement(ride, ledger=run.ledger)
+print(f"The car carries {run.passengers:.0f} passengers.", *result.summary(), sep="\n")
+
+# %% [markdown]
 # ## The paper beside ours
 #
 # The paper has no figure for a ride like this, so we run our copy of its network, from
@@ -122,78 +184,67 @@ chapter.figure(figure, "three_methods", "Three methods on one ride")
 
 # %% tags=["nbval-ignore-output"]
 tables = {name: pd.DataFrame({"position_m": x, "settlement_mm": each}) for name, each in rivals.items()}
-scores = pd.DataFrame({name: run.score(each) for name, each in (tables | {"Ours": result.table}).items()}).T
+tables |= {"Ours, with the slopes": result.table, "Ours, without them": tb.estimate_settlement(ride).table}
+scores = pd.DataFrame({name: run.score(each) for name, each in tables.items()}).T
 scores = scores.round({"r2": 2, "median_depth_error_mm": 1, "band_coverage": 2, "band_width_mm": 1})
 chapter.table(scores.rename_axis("method"), "three_methods", "Three methods scored on one simulated ride")
 
 # %% [markdown]
 # An *invented* dip is 10 mm deep or more, with no settlement within 30 m. The band's coverage and width are
-# taken over settled track.
+# taken over settled track. One ride is a small sample; the [accuracy page](reference/accuracy.md) has the
+# means.
 #
-# The classical method does well at speed, but stumbles at the stops, where dividing by a small speed turns
-# the sensor's drift into dips.
-#
-# This is no verdict on GRUs. The paper's network is out of its depth: it has never seen a stop, a second dip,
-# or roughness longer than 50 m, and it reads only one way. [Chapter 18](18_any_track.ipynb) trains a better
-# one. But at best a network would learn the mean that we compute directly, and it would need training again
-# for every new car.
+# Neither rival knows of vertical curves, so each reads them as dips, and the classical method's run off the
+# picture. This is no verdict on GRUs. The paper's network has never seen a slope, a stop, a second dip, or
+# roughness longer than 50 m. [Chapter 18](18_any_track.ipynb) trains a better one, for level track.
 #
 # ## Where it fails
 #
-# Why can a dip be told from roughness at all? Look at the two spectra.
+# A trough of roughness and a shallow dip give the *same* acceleration, and **no method can tell those apart**
+# in one ride. We can say how shallow. The slope of class 6 track is white noise whose variance over each
+# metre is $q = 2.7$ mm². A cosine of depth $D$ and length $L$ has a squared slope that adds up to
+# $\pi^2 D^2 / 2L$, so
+#
+# $$z = \frac{\pi D}{\sqrt{2 q L}} ,$$
+#
+# and it takes a $z$ of about 4 to stand out on a whole line.
 
 # %%
-long = tb.simulate_ride(length_m, longest_wave_m=300, stops_m=stops_m, seed=seed)
-profiles = {
-    "Roughness to 120 m": run.level.level_mm + run.settlement_mm,
-    "Dips": run.settlement_mm,
-    "Roughness to 300 m": long.level.level_mm + long.settlement_mm,
-}
-cycles_per_m, power = signal.welch(np.array(list(profiles.values())), 4, nperseg=8192, detrend=False)
-shown = (cycles_per_m > 1 / 900) & (cycles_per_m < 1 / 8)
-figure = ride_figures.draw_spectra(cycles_per_m[shown], dict(zip(profiles, power[:, shown], strict=True)))
-chapter.figure(figure, "dips_and_roughness", "Dips stand clear only at wavelengths that the roughness lacks")
+lengths_m = np.arange(15, 161.0)
+figure, ax = plt.subplots(figsize=style.size(3))
+for roughness in (1, 0.5, 0.25):
+    ax.plot(
+        lengths_m, 4 * roughness * np.sqrt(2 * 2.7 * lengths_m) / np.pi, label=f"{roughness:g} times class 6"
+    )
+ax.set(ylim=(0, None), xlabel="Length (m)", ylabel="Least depth that shows (mm)")
+ax.legend(title="Roughness")
+chapter.figure(figure, "least_dip", "The least dip that one ride can tell from roughness")
 
 # %% [markdown]
-# Roughness goes up as much as down, and here it stops at 120 m. A dip only goes down, so it has an area, and
-# that shows at longer wavelengths, where the sensor's noise is its only rival. Let the roughness run on to
-# 300 m, and that window narrows. Deep dips survive, with less certain depths. But a long trough of roughness
-# and a shallow dip now give the *same* acceleration, and **no method can tell those apart**. All that an
-# honest one can do is to notice, and widen its band. Here are the same dips on both tracks.
-
-# %% tags=["nbval-ignore-output"]
-harder = tb.estimate_settlement(long.ride, progress=False)
-both = pd.DataFrame({"to 120 m": run.score(result.table), "to 300 m": long.score(harder.table)}).T
-both.round({"r2": 2, "median_depth_error_mm": 1, "band_coverage": 2, "band_width_mm": 1}).rename_axis(
-    "roughness"
-)
-
-# %% [markdown]
-# Real track has no sharp end to its spectrum, so expect the second row, or worse. Only a second ride, months
-# later, can show which troughs are growing. There are other limits:
+# Only a second ride, months later, can show which of the shallower troughs are growing. There are other limits:
 #
 # - **Only differences show.** Ground that sinks evenly, or over several hundred metres, bends the track too
 #   gently to be felt.
-# - **Designed bends look like settlement.** A change of gradient of more than a few per mille is set aside as
-#   a vertical curve. A smaller one, or a step in the level, is read as dips and heaves.
-# - **Dips that run into each other** for hundreds of metres are taken for roughness.
-# - **The car must be the one assumed.** A ride that it could not have produced is refused, and [chapter
-#   15](15_calibration.ipynb) shows what to do then.
+# - **A dip in a vertical curve looks like a curve of another radius.** With the slopes given, the radius is
+#   known, and the dip shows. That is most of the difference between our two rows.
+# - **A slow train feels little**, since the signal goes as $v^2$. A dip at a station is judged from its two
+#   sides, and is missed more often. Where the train crawls under 20 km/h, the answer is NaN and the stretch
+#   is listed.
 #
 # ## Try it
 #
-# Three dips lie on 700 m of track. Slow the train or add noise, and watch the band. Then change the load,
-# which the method is not told.
+# Three dips lie on 1,200 m of track. Make the track smoother until the shallow one is certain. Then slow the train
+# or add noise, and watch the band.
 
 # %%
-three = [tb.Dip(160, 30, 20), tb.Dip(350, 80, 12), tb.Dip(540, 60, 40)]
+three = [tb.Dip(250, 30, 28), tb.Dip(600, 80, 15), tb.Dip(950, 60, 45)]
 
 
-def try_ride(speed_m_s: float = 25, passengers: float = 120, noise_m_s2: float = 0.005) -> Figure:
-    short = tb.simulate_ride(700, speed_m_s, three, passengers=passengers, noise_m_s2=noise_m_s2, seed=seed)
-    ax = tb.estimate_settlement(short.ride, progress=False).plot()
+def try_ride(speed_m_s: float = 25, roughness: float = 1.0, noise_m_s2: float = 0.005) -> Figure:
+    short = tb.simulate_ride(1200, speed_m_s, three, roughness=roughness, noise_m_s2=noise_m_s2, seed=seed)
+    ax = tb.estimate_settlement(short.ride, ledger=short.ledger).plot()
     ride_figures.truth(short.level.position_m, short.settlement_mm, ax)
-    ax.set_ylim(55, -10)
+    ax.set_ylim(65, -10)
     return ax.figure
 
 
@@ -203,7 +254,7 @@ chapter.figure(try_ride(), "three_dips", "Three dips, their estimate and its ban
 explore(
     try_ride,
     speed_m_s=slider(25, 7, 33, 2),
-    passengers=slider(120, 0, 320, 40),
+    roughness=slider(1, 0.25, 1.5, 0.25),
     noise_m_s2=slider(0.005, 0, 0.05, 0.005),
 )
 
@@ -216,7 +267,7 @@ explore(
 # %% jupyter={"source_hidden": true} tags=["solution", "remove-input", "nbval-ignore-output"]
 with solution():
     sound = tb.simulate_ride(5000, dips=[], seed=seed)
-    claim_mm = tb.estimate_settlement(sound.ride, progress=False).table["settlement_mm"].max()
+    claim_mm = tb.estimate_settlement(sound.ride).table["settlement_mm"].max()
     print(f"The deepest claim is {claim_mm:.1f} mm; the trough is {-sound.level.level_mm.min():.0f} mm.")
 
 # %% [markdown]
@@ -230,13 +281,13 @@ with solution():
         print(error)
 
 # %% [markdown]
-# **3.** How much does the load matter? Run a full car over a short dip and a long one, on perfectly smooth
-# track, and tell the method that the car is empty.
+# **3.** Ride the same line in a heavier coach with softer springs and bogies 16 m apart, and do not tell the
+# method. What does it make of the car, and what does that cost?
 
 # %% jupyter={"source_hidden": true} tags=["solution", "remove-input", "nbval-ignore-output"]
 with solution():
-    full = tb.simulate_ride(800, 28, [tb.Dip(250, 45, 40), tb.Dip(550, 120, 40)], passengers=300, roughness=0)
-    for passengers in (300, 0):
-        table = tb.estimate_settlement(full.ride, passengers=passengers, progress=False).table
-        short_mm, long_mm = np.interp([250, 550], table["position_m"], table["settlement_mm"])
-        print(f"Told {passengers}: the two 40 mm dips read {short_mm:.0f} mm and {long_mm:.0f} mm.")
+    coach = tb.Vehicle(empty_body_kg=34_000, secondary_stiffness_N_m=5e5, length_m=22, bogie_centres_m=16)
+    other = tb.simulate_ride(length_m, stops_m=stops_m, vehicle=coach, seed=seed)
+    unknown = tb.estimate_settlement(other.ride, ledger=other.ledger)
+    print(unknown.notes[0])
+    print(f"R² is {other.score(unknown.table)['r2']:.2f}, against {run.score(result.table)['r2']:.2f}.")

@@ -18,6 +18,7 @@
 
 # %% tags=["parameters"]
 limit_mm = 7.0  # an example of a limit on the low-passed amplitude; use your own
+level_limit_mm = 4.0  # and of one on the level itself
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 # Imports, and the link to the book
@@ -28,9 +29,11 @@ from matplotlib.figure import Figure
 import trackbed as tb
 from support.chapter import Chapter
 from support.exercises import solution
+from trackbed import filters
 from trackbed.notebooks.widgets import explore, slider
 from trackbed.plots import style
 from trackbed.plots.levels import draw_level
+from trackbed.records import chainage
 
 chapter = Chapter()
 samples = chapter.data / "samples"
@@ -89,13 +92,52 @@ ledger
 
 # %%
 ranked = found.table.sort_values("score", ascending=False)
-ranked = ranked.round({"centre_m": 0, "score": 0, "amplitude_mm": 1})
-ranked[["centre_m", "type", "score", "amplitude_mm", "name"]]
+ranked = ranked.round({"centre_m": 0, "score": 0, "size_mm": 0, "size_lower_mm": 0, "size_upper_mm": 0})
+ranked[["centre_m", "type", "shape", "score", "size_mm", "size_lower_mm", "size_upper_mm", "name"]]
 
 # %% [markdown]
-# `score` is the strength of the evidence, and above about 5 it is strong. `amplitude_mm` is the height of the
-# filtered wave, which is much less than the depth on the ground ([chapter 12](12_whole_line.ipynb)).
+# `score` is the strength of the evidence, and above about 5 it is strong. `size_mm` is how far the ground has
+# moved, with a 90 % interval ([chapter 12](12_whole_line.ipynb)).
 #
+# ## The figures that your standard asks for
+#
+# A `Level` is two plain arrays, so the usual measures of track quality take a line each. Here are the standard
+# deviation of D1 (3-25 m) in each 200 m, and every place where the level passes a limit that you type.
+
+# %%
+d1 = filters.waveband(level, longest_m=25, shortest_m=3)
+deviation_mm = pd.Series(d1.level_mm).groupby(d1.position_m // 200 * 200).std()
+deviation_mm.rename_axis("start_m").nlargest(3).round(2)
+
+# %%
+for part in filters.stretches_of(abs(level.level_mm) > level_limit_mm):
+    position_m, peak_mm = level.position_m[part], max(level.level_mm[part], key=abs)
+    if np.ptp(position_m) >= 2:  # a shorter one is as a rule the sensor's
+        print(f"{chainage(position_m[0])} to {chainage(position_m[-1])}: {peak_mm:+.1f} mm")
+
+# %% [markdown]
+# ## Other channels
+#
+# | You have | Do this |
+# | --- | --- |
+# | Columns for D1, D2 and D3 | Nothing: they are summed |
+# | A mid-chord record of 10-60 m | Give `chord_m`, unless the header does. The long waves are restored |
+# | A level that is positive down | Give `positive="down"`, unless the header says so |
+# | A filter that ran one way | The ledger's curves show it. With no ledger, give `causal` to `identify` |
+#
+# A chord of length $c$ shows each wave times $1 - \cos(\pi f c)$. That is small for a long wave, but known,
+# so it can be divided out. Here is a 20 mm dip through a 20 m chord.
+
+# %%
+line = tb.simulate_line(
+    4, deformations=[tb.Deformation(2000, 70, 20)], instrument=tb.Instrument(None, chord_m=20)
+)
+offsets = pd.DataFrame({"Distance (m)": line.level.position_m, "Top, 20 m chord (mm)": line.level.level_mm})
+restored = tb.read_level(offsets)
+print(restored.history[-1])
+tb.identify(restored, line.ledger).table[["centre_m", "shape", "size_mm"]].round()
+
+# %% [markdown]
 # ## A folder of runs
 #
 # Put each run's date in its name, year first, as in `run_2024-03-15.csv`. The runs need not agree on the
@@ -114,8 +156,9 @@ chapter.figure(result.plot_history(1).figure, "own_runs", "The worst site in the
 #
 # A ride needs the vertical acceleration of the car body, and any two of time, position and speed. This one
 # has clock times, km/h and g, with gravity left in. `tb.estimate_settlement(ride)` takes it from here, as in
-# [chapter 14](14_any_ride.ipynb). That assumes a metro B car: for another, pass its `Vehicle`, or calibrate
-# it as in [chapter 15](15_calibration.ipynb).
+# [chapter 14](14_any_ride.ipynb). A phone will do: lay it on the floor, record the accelerometer and the
+# location with phyphox or Sensor Logger, and give `read_ride` the exported folder or zip. Each dip then has a
+# latitude and a longitude.
 
 # %%
 ride = tb.read_ride(samples / "ride.csv")
@@ -149,7 +192,7 @@ tb.read_level(export, level="Top 120 m (mm)")
 #
 # | | The papers | Here |
 # | --- | --- | --- |
-# | Level | one channel of 1.5-120 m, every 0.25 m | any spacing up to 10 m; an unfiltered survey is filtered |
+# | Level | one channel of 1.5-120 m, every 0.25 m | any spacing up to 10 m; a survey, European wavebands or a chord |
 # | Gaps | not discussed | listed as not judged, with a margin on each side |
 # | Chainage | taken as right | put in order; runs are aligned; a restart is an error |
 # | Ride | one constant speed | any speed, with stops |
@@ -159,12 +202,11 @@ tb.read_level(export, level="Top 120 m (mm)")
 # The reader can check that a file is plausible, but not that it is true.
 #
 # - **A wrong label passes.** If the column called "Top" holds the gauge, it is read as the level.
-# - **The sign is taken on trust.** Level is positive up. A system that writes a dip as positive gives a report
-#   full of heaves.
-# - **The ledger must share the run's chainage.** One that is tens of kilometres away is refused. One that is
-#   200 m out silently gives wrong types.
+# - **Only vertical curves can check the sign and the ledger.** With no slopes, or in a survey that shows no
+#   curves, a level that is positive down gives a report full of heaves, and a ledger 200 m out gives wrong
+#   types.
 # - **Your channel may be the wrong one.** Many exports hold only waves up to 42 m or 70 m. That is an error and
-#   not an empty report; ask for the long-wave channel.
+#   not an empty report; ask for the long-wave channel, D3 or a chord.
 #
 # ## Try it
 #

@@ -110,11 +110,11 @@ scorecard.show_items(made[made["file"].str.startswith("paper")].sort_values("fil
 # %% [markdown]
 # ## What we added
 #
-# - **A scan for a whole line**, which counts its false alarms and sees inside vertical curves
+# - **A scan for a whole line**, which counts its false alarms, sees inside vertical curves and gives sizes
 #   ([chapter 12](12_whole_line.ipynb)).
 # - **`align` and `evolve`**, which line up the runs of many years and find rates, repairs and seasons
 #   ([chapter 13](13_align_and_evolve.ipynb)).
-# - **`estimate_settlement`**, for many dips or none, anywhere, at a changing speed, with a band of
+# - **`estimate_settlement`**, for many dips or none, anywhere, on real slopes, from a phone, with a band of
 #   uncertainty ([chapter 14](14_any_ride.ipynb)).
 # - **`calibrate`**, for a vehicle whose parameters nobody knows ([chapter 15](15_calibration.ipynb)).
 # - **Readers and reports** for files as engineers have them ([chapter 16](16_your_own_data.ipynb)).

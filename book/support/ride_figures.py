@@ -37,7 +37,7 @@ def draw_methods(position_m: Floats, true_mm: Floats, rivals: dict[str, Floats],
     for ax in axes[:2]:
         ax.plot(position_m, true_mm, color=style.TRUTH, lw=0.9, ls="--")
     truth(position_m, true_mm, axes[2])
-    lowest = max(true_mm.max(), *(each.max() for each in rivals.values()))
+    lowest = max(2 * true_mm.max(), 50)  # a rival may run off the picture
     axes[2].set(xlim=position_m[[0, -1]], ylim=(1.1 * lowest, -15))
     return figure
 
@@ -46,16 +46,3 @@ def truth(position_m: Floats, true_mm: Floats, ax: Axes, label: str = "True") ->
     """Add the known answer to a picture of an estimate."""
     ax.plot(position_m, true_mm, color=style.TRUTH, lw=0.9, ls="--", label=label)
     legend_above(ax)
-
-
-def draw_spectra(cycles_per_m: Floats, spectra: dict[str, Floats]) -> Figure:
-    """Spectra of level against wavelength."""
-    ax = style.axes(None, 3.6)
-    for (name, power), colour in zip(
-        spectra.items(), (style.GREY, style.OURS, style.ORANGE, style.PURPLE), strict=False
-    ):
-        ax.loglog(1 / cycles_per_m, power, color=colour, label=name)
-    ax.xaxis.set_major_formatter("{x:g}")
-    ax.set(xlabel="Wavelength (m)", ylabel="Power (mm² per cycle/m)", ylim=(0.1, 1e5))
-    legend_above(ax)
-    return plt.gcf()

@@ -92,15 +92,20 @@ def prepare(
 def is_unfiltered(level: Level) -> bool:
     """Whether an evenly sampled level still holds waves far longer than any inspection channel does."""
     sample = _sample(level)
-    if _longest_stretch_m(sample) >= SEGMENT_M:
+    share = AREA_SHARE
+    if (length_m := _longest_stretch_m(sample)) >= SEGMENT_M:
         frequency, power = filters.spectrum(sample, SEGMENT_M)
-        if (near_100 := _band_power(frequency, power, 80, 130)) > FLAT_MM2_M:
-            return _band_power(frequency, power, 240, 500) > STILL_RISING * near_100
+        if (near_100 := _band_power(frequency, power, 80, 130)) <= FLAT_MM2_M:
+            share /= 2  # on flat track, the record's ends add no area
+        elif (
+            rising := _band_power(frequency, power, 240, 500) > STILL_RISING * near_100
+        ) or length_m > 2 * SEGMENT_M:
+            return rising
     # A short record has no such spectrum, and a dip drawn on flat track does not show in a median one.
     # But a waveband would have cancelled the area under each of their waves.
     every_4_m = np.nan_to_num(filters.centred(sample).level_mm[::16])
     smoothed_mm = ndimage.gaussian_filter1d(every_4_m, 25, mode="constant")
-    return bool(abs(smoothed_mm).max() > AREA_SHARE * abs(every_4_m).max())
+    return bool(abs(smoothed_mm).max() > share * abs(every_4_m).max())
 
 
 def _clear_of_gaps(level: Level) -> NDArray[np.bool_]:

@@ -169,7 +169,7 @@ class Ride(_Record):
     history : tuple of str, optional
         What was read and done to it. A notebook displays this.
     latitude, longitude : array, optional
-        Of each sample, in degrees. Results then carry them.
+        Of each sample, in degrees, or NaN. Results then carry them.
 
     Examples
     --------
@@ -219,7 +219,7 @@ class Ride(_Record):
         _check_length(position)
         self._set(time_s=time, position_m=position, speed_m_s=speed, acceleration_m_s2=acceleration)
         place = _arrays(time_s=moves_on, latitude=latitude, longitude=longitude)
-        self._set(**{name: _filled(name, place[name])[moves_on] for name in place if name != "time_s"})
+        self._set(**{name: place[name][moves_on] for name in place if name != "time_s"})
         self._set(history=(*history, *done))
 
     @property

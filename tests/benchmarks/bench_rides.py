@@ -9,7 +9,7 @@ import sys
 import numpy as np
 import pandas as pd
 from tests.benchmarks.bench_simulator import timed
-from tests.rides import judge
+from tests.rides import judge, service_ride
 
 import trackbed as tb
 from support import classical
@@ -22,8 +22,8 @@ def cpu_s(call, *arguments):
     return f"{timed(lambda: call(*arguments))[0]:.1f} s"
 
 
-def ours(ride):
-    return tb.estimate_settlement(ride, progress=False).table
+def ours(ride, ledger=None):
+    return tb.estimate_settlement(ride, ledger=ledger, progress=False).table
 
 
 def cosines(ride):
@@ -40,42 +40,54 @@ def least_squares(ride, level, powers):
 
 
 def speed():
-    ours(tb.simulate_ride(300).ride)
+    first = tb.simulate_ride(30_000, seed=300).ride
+    print(f"estimate_settlement, 30 km, the first call: {cpu_s(ours, first)}")
     for km in (1, 30, 300):
         run = tb.simulate_ride(1000 * km, seed=300)
         print(f"estimate_settlement, {km} km: {cpu_s(ours, run.ride)}")
         print(f"  peak memory so far: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB")
         if km < 300:
             print(f"  deconvolution and cosines: {cpu_s(cosines, run.ride)}")
+    run = tb.simulate_ride(300_000, longest_wave_m=120, slopes=False, seed=300)
     for km in (3, 30):
         print(f"calibrate on {km} km: {cpu_s(tb.calibrate, run.ride, run.level.between(0, 1000 * km))}")
     print(f"predict 300 km: {cpu_s(tb.calibrate(run.ride, run.level.between(0, 3000)).predict, run.ride)}")
 
 
 def settlement():
+    coach = tb.Vehicle(
+        34_000, secondary_stiffness_N_m=5e5, secondary_damping_N_s_m=4e4, length_m=22, bogie_centres_m=15.7
+    )
+    cosine = {"odd_share": 0}
     cases = {
-        "as drawn": (10, {}),
-        "a stop every 1.5 km": (2, {"stops_m": np.arange(900, 30_000, 1500), "speed_m_s": (16, 24)}),
-        "20 Hz": (2, {"rate_hz": 20}),
-        "four times the noise": (2, {"noise_m_s2": 0.02}),
-        "roughness to 300 m": (2, {"longest_wave_m": 300}),
+        "with the slopes": (True, cosine),
+        "without them": (False, cosine),
+        "a car that nobody has described": (True, cosine | {"vehicle": coach}),
+        "the same without the slopes": (False, cosine | {"vehicle": coach}),
+        "a fifth of the dips odd, with the slopes": (True, {}),
+        "a fifth of the dips odd, without them": (False, {}),
+        "20 Hz, four times the noise, with the slopes": (True, cosine | {"rate_hz": 20, "noise_m_s2": 0.02}),
+        "half as rough, without the slopes": (False, cosine | {"roughness": 0.5}),
     }
-    for name, (count, options) in cases.items():
+    rows = {}
+    for name, (slopes, options) in cases.items():
         scores = []
-        for seed in range(300, 300 + count):
-            run = tb.simulate_ride(30_000, seed=seed, **options)
-            x = run.level.position_m
-            plain = sum(dip.settlement_mm(x) for dip in cosines(run.ride))
-            plain = run.score(pd.DataFrame({"position_m": x, "settlement_mm": plain}))
-            scores.append(
-                run.score(ours(run.ride)) | {f"classical {key}": each for key, each in plain.items()}
-            )
-        print(f"{name}, {count} rides", pd.DataFrame(scores).agg(["min", "mean", "max"]).T.round(3), sep="\n")
-    claims = [
-        ours(tb.simulate_ride(30_000, dips=[], seed=seed).ride)["settlement_mm"].max()
-        for seed in range(300, 305)
-    ]
-    print(f"The deepest claim on 150 km with no settlement: {max(claims):.1f} mm")
+        for run in (service_ride(seed, **options) for seed in range(300, 320)):
+            table = ours(run.ride, run.ledger if slopes else None)
+            scores.append(run.score(table) | {"judged": table["settlement_mm"].notna().mean()})
+        scores = pd.DataFrame(scores)
+        rows[name] = dict(
+            scores.mean(), least_r2=scores["r2"].min(), invented_dips=scores["invented_dips"].mean() / 2.26
+        )
+    print(
+        "Means of 20 rides of 23 km; invented dips in 10 km",
+        pd.DataFrame(rows).T.round(3).to_string(),
+        sep="\n",
+    )
+    claims = [ours(service_ride(seed, dips=[]).ride)["settlement_mm"].abs().max() for seed in range(300, 320)]
+    print(
+        f"The deepest claims on 20 rides with no settlement and no slopes given: {np.sort(claims)[-3:].round(1)} mm"
+    )
 
 
 def calibrate():

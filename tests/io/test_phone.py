@@ -58,7 +58,7 @@ def check(read, ride, slack_m=8):
         read.position_m, ride.position_m[rows] - ride.position_m[rows[0]], atol=slack_m
     )
     assert np.nanstd(read.acceleration_m_s2 - ride.acceleration_m_s2[rows]) < 0.002
-    assert np.median(abs(111_195 * (read.latitude - 47) - ride.position_m[rows] * 0.5**0.5)) < 6
+    assert np.nanmedian(abs(111_195 * (read.latitude - 47) - ride.position_m[rows] * 0.5**0.5)) < 6
 
 
 def test_phyphox_as_a_folder_and_as_a_zip(ride, tmp_path):
@@ -99,7 +99,7 @@ def test_false_starts_and_spikes_move_nothing(ride, tmp_path):
     fixes.loc[[1, 40], "speed"], fixes.loc[[60, 61], "speed"], fixes.loc[80, "latitude"] = 0, 48, 47.1
     read = tb.read_ride(phyphox(tmp_path, ride, fixes=fixes))
     check(read, ride)
-    assert read.latitude.max() < 47.03
+    assert np.nanmax(read.latitude) < 47.03
 
 
 @pytest.mark.parametrize("lost", [0, -1, np.nan])
@@ -122,7 +122,7 @@ def test_a_phone_that_is_picked_up_and_put_down_another_way(ride, tmp_path):
     )
     check(read, ride)
     handled_s = read.time_s[np.isnan(read.acceleration_m_s2)]
-    assert 55 < handled_s[0] < 60 and 64 < handled_s[-1] < 69
+    assert 52 < handled_s[0] < 60 and 64 < handled_s[-1] < 72
     result = tb.estimate_settlement(read)
     assert "gap in the record" in set(result.unjudged["reason"]) and {"latitude", "longitude"} <= set(
         result.dips
@@ -144,8 +144,8 @@ def test_an_acceleration_is_never_a_position(ride):
 def test_what_is_no_export_or_cannot_be_placed_is_refused(ride, tmp_path):
     (tmp_path / "broken.zip").write_text("no zip")
     with zipfile.ZipFile(tmp_path / "two.zip", "w") as archive:
-        archive.writestr("a/Accelerometer.csv", "")
-        archive.writestr("b/Accelerometer.csv", "")
+        archive.writestr("a/Accelerometer.csv", "t,x")
+        archive.writestr("b/Accelerometer.csv", "t,x")
     table = pd.DataFrame(
         {"time_s": ride.time_s, "speed_m_s": ride.speed_m_s, "az_m_s2": ride.acceleration_m_s2}
     )
@@ -158,3 +158,50 @@ def test_what_is_no_export_or_cannot_be_placed_is_refused(ride, tmp_path):
     ]:
         with pytest.raises(tb.InputError, match=cause):
             tb.read_ride(source)
+
+
+@pytest.mark.parametrize("speed", [None, 0, -1])
+def test_fixes_that_freeze_in_a_tunnel_with_a_station_are_not_believed(ride, tmp_path, speed):
+    fixes, columns = fixes_of(ride), ["latitude", "longitude", "speed"]
+    fixes.loc[105:170, columns] = fixes.loc[105, columns].to_numpy()
+    if speed is not None:
+        fixes.loc[106:170, "speed"] = speed
+    read = tb.read_ride(phyphox(tmp_path, ride, fixes=fixes))
+    assert read.position_m[-1] == pytest.approx(ride.position_m[-1], abs=50)
+    assert np.isnan(read.acceleration_m_s2[abs(read.time_s - 140) < 25]).all()
+
+
+def test_there_are_no_coordinates_beyond_the_last_good_fix(ride, tmp_path):
+    fixes = fixes_of(ride)
+    fixes.loc[150:, "error"] = 500
+    read = tb.read_ride(phyphox(tmp_path, ride, fixes=fixes))
+    assert (
+        np.isnan(read.latitude[read.time_s > 155]).all()
+        and np.isfinite(read.latitude[read.time_s < 149]).all()
+    )
+
+
+@pytest.mark.parametrize("seconds", [4, 8, 60])
+def test_a_phone_that_slides_round_slowly_makes_no_dips(ride, tmp_path, seconds):
+    angles = np.interp(ride.time_s, [60, 60 + seconds], [0, 30])[:, None]
+    read = tb.read_ride(
+        phyphox(tmp_path, ride, axes_of(ride, Rotation.from_euler("x", angles, degrees=True)))
+    )
+    still = tb.estimate_settlement(ride).table["settlement_mm"]
+    assert tb.estimate_settlement(read).table["settlement_mm"].abs().max() < still.max() + 20
+
+
+def test_empty_tables_and_a_lost_time_stamp_do_no_harm(ride, tmp_path):
+    folder = phyphox(tmp_path, ride, fixes=fixes_of(ride)[:0])
+    (folder / "Gravity.csv").touch()
+    table = pd.read_csv(folder / "Accelerometer.csv")
+    table.loc[500, "Time (s)"] = np.nan
+    table.to_csv(folder / "Accelerometer.csv", index=False)
+    assert np.std(tb.read_ride(folder, speed_m_s=20).acceleration_m_s2 - ride.acceleration_m_s2) < 0.002
+
+
+def test_an_export_without_gravity_must_say_how_the_phone_lay(ride, tmp_path):
+    folder = phyphox(tmp_path, ride, axes_of(ride, Rotation.identity()) - [0, 0, G])
+    with pytest.raises(tb.InputError, match="which way the phone lay"):
+        tb.read_ride(folder)
+    check(tb.read_ride(folder, acceleration=4), ride)

@@ -31,7 +31,12 @@ SENSOR_FILES = {
     "location": ["location"],
 }
 MOST_UNZIPPED = 4e9  # bytes, which is more than the rows that a table may have
-TURNING_DEGREES_S = 12.0  # braking turns the apparent vertical by half this at most
+MOST_TURN_DEGREES = {
+    1: 10.0,
+    10: 15.0,
+}  # in so many seconds; from pulling to braking, the vertical seems to turn 13
+SLIPPED_DEGREES = 11.0  # braking on a steep slope in a curve leans it by less
+SLIP_S = 25.0  # a slow slip began this long before it showed
 JOSTLED_M_S2 = 1.0  # sideways, over a second; a train that did this would throw its passengers over
 HAND_S, LEAST_REST_S = 2.0, 5.0  # a phone settles after it is put down; and a shorter rest shows no vertical
 
@@ -43,13 +48,18 @@ def exported(source: Source) -> Iterator[dict[str, Source]]:
     if path is None or not (path.is_dir() or path.suffix.lower() == ".zip"):
         yield {"acceleration": source}
     elif path.is_dir():
-        found = _by_sensor(path.name, [str(each) for pattern in ("*", "*/*") for each in path.glob(pattern)])
+        found = _by_sensor(
+            path.name,
+            [str(each) for pattern in ("*", "*/*") for each in path.glob(pattern) if each.stat().st_size],
+        )
         yield {sensor: Path(name) for sensor, name in found.items()}
     else:
         with tempfile.TemporaryDirectory() as folder:
             try:
                 with zipfile.ZipFile(path) as archive:
-                    found = _by_sensor(path.name, archive.namelist())
+                    found = _by_sensor(
+                        path.name, [each.filename for each in archive.infolist() if each.file_size]
+                    )
                     if sum(archive.getinfo(name).file_size for name in found.values()) > MOST_UNZIPPED:
                         raise InputError(
                             f"{path.name} unpacks to over {MOST_UNZIPPED / 1e9:g} GB. Export a shorter ride."
@@ -85,25 +95,30 @@ def holds_gravity(axes_m_s2: Floats) -> bool:
     return bool(abs(np.nanmedian(np.linalg.norm(axes_m_s2, axis=0)) / G - 1) < 0.08)
 
 
-def vertical_of(axes_m_s2: Floats, time_s: Floats, done: list[str]) -> Floats:
+def vertical_of(axes_m_s2: Floats, duration_s: float, done: list[str]) -> Floats:
     """The acceleration along gravity, found anew each time the sensor is put down. NaN while it is handled."""
-    known = np.isfinite(axes_m_s2).all(axis=0)
-    filled = np.array([np.interp(time_s, time_s[known], each[known]) for each in axes_m_s2])
-    second = max(round(len(time_s) / np.ptp(time_s)), 1)
+    known, rows = np.isfinite(axes_m_s2).all(axis=0), np.arange(axes_m_s2.shape[1])
+    filled = np.array([np.interp(rows, rows[known], each[known]) for each in axes_m_s2])
+    second = int(np.clip(len(rows) / duration_s, 1, len(rows)))
     mean = ndimage.uniform_filter1d(filled, second)
     up = mean / (np.linalg.norm(mean, axis=0) + 1e-12)
-    turning = np.degrees(np.linalg.norm(np.gradient(up, axis=1), axis=0) * second)
-    sideways = ndimage.uniform_filter1d(np.sum(np.cross(filled, up, axis=0) ** 2, axis=0), second)
-    moved = (ndimage.uniform_filter1d(turning, second // 2 + 1) > TURNING_DEGREES_S) | (
-        sideways > JOSTLED_M_S2**2
+    moved = (
+        ndimage.uniform_filter1d(np.sum(np.cross(filled, up, axis=0) ** 2, axis=0), second) > JOSTLED_M_S2**2
     )
-    handled = ndimage.maximum_filter1d(moved, round(2 * HAND_S * second) + 1)
-    vertical = np.full(len(time_s), np.nan)
-    for rest in stretches_of(~handled):
-        if rest.stop - rest.start >= min(LEAST_REST_S * second, len(time_s)):
+    for span_s, most_degrees in MOST_TURN_DEGREES.items():
+        before, after = (
+            up.take(rows + side * round(span_s * second / 2), axis=1, mode="clip") for side in (-1, 1)
+        )
+        moved |= np.sum(before * after, axis=0) < np.cos(np.radians(most_degrees))
+    vertical = np.full(len(rows), np.nan)
+    for rest in stretches_of(~ndimage.maximum_filter1d(moved, round(2 * HAND_S * second) + 1)):
+        if rest.stop - rest.start >= min(LEAST_REST_S * second, len(rows)):
             gravity = np.median(filled[:, rest], axis=1)
-            vertical[rest] = gravity @ axes_m_s2[:, rest] / np.linalg.norm(gravity)
+            gravity /= np.linalg.norm(gravity)
+            in_place = gravity @ up[:, rest] > np.cos(np.radians(SLIPPED_DEGREES))
+            in_place = ndimage.minimum_filter1d(in_place, round(2 * SLIP_S * second))
+            vertical[rest] = np.where(in_place, gravity @ axes_m_s2[:, rest], np.nan)
     done.append("Found the vertical from gravity in three axes.")
     if lost := np.sum(np.isnan(vertical) & known):
-        done.append(f"Left out {lost / second:,.0f} s in which the sensor was handled.")
+        done.append(f"Left out {lost / second:,.0f} s in which the sensor was handled, or had slipped.")
     return vertical

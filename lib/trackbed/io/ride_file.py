@@ -9,7 +9,7 @@ import numpy as np
 from trackbed.errors import InputError
 from trackbed.io import cells, dropouts, names, phone
 from trackbed.io import position as chainage
-from trackbed.io.fixes import Fixes, speed_from
+from trackbed.io.fixes import Fixes
 from trackbed.io.table import Columns, Format, Source, Table
 from trackbed.records import SPEEDS_AGREE, WANDER_M, Floats, Ride, speed_ratio
 from trackbed.validation import arguments_of, require, require_known
@@ -91,36 +91,44 @@ def read_ride(
     require_known("read_ride", written, [*arguments_of(read_ride), *Format.__annotations__])
     with phone.exported(path) as files:
         table = Table(files["acceleration"], ACCELERATION, **written)
-        beside = {name: Table(file, "") for name, file in files.items() if name != "acceleration"}
         sensors = _sensors(table, acceleration)
-        columns = {
-            "time": table.chosen(time, "time")
-            or ([] if rate_hz else _named(table, TIME, names.TIME_UNITS, "time")),
-            "position": chainage.find(table, position),
-            "speed": []
-            if speed_m_s
-            else table.chosen(speed, "speed") or _named(table, SPEED, names.SPEED_UNITS, "speed"),
-        }
+        columns = {"time": [] if rate_hz else _clock(table, time), "position": chainage.find(table, position)}
+        if speed_m_s is None:
+            columns["speed"] = table.chosen(speed, "speed") or _named(
+                table, SPEED, names.SPEED_UNITS, "speed"
+            )
         columns = {name: found for name, found in columns.items() if found}
         table.load([*sensors, *sum(columns.values(), []), *_fix_columns(table).values()])
         if len(table.lines) < 2:
             raise table.error("found no rows of numbers. Check the export, and `separator=`.")
         sources = "".join(f", {name} from {table.label(*found)}" for name, found in columns.items())
         done = [
-            f"{table.name}: read {len(table.lines):,} rows, acceleration from {table.label(*sensors)}{sources}.",
-            *table.history,
+            f"{table.name}: read {len(table.lines):,} rows, acceleration from {table.label(*sensors)}{sources}."
         ]
+        done += table.history
         stated = {"time": time_unit, "position": position_unit, "speed": speed_unit}
         read = {name: _column(table, name, found, stated[name], done) for name, found in columns.items()}
         motion = _motion(table, read | _constants(len(table.lines), speed_m_s, rate_hz, done), done)
+
+        beside = {name: Table(file, "") for name, file in files.items() if name != "acceleration"}
+        beside = {name: each for name, each in beside.items() if any(each.sample) and "time" in motion}
         axes = np.array([table.numbers(each) for each in sensors])
-        if "gravity" in beside and len(axes) == 3 and not phone.holds_gravity(axes):
-            gravity_s, *gravity = _beside(beside["gravity"], _sensors(beside["gravity"], None), time_unit)
+        if len(axes) == 3 and "gravity" in beside and not phone.holds_gravity(axes):
+            gravity_s, *gravity = _beside(
+                beside["gravity"], _sensors(beside["gravity"], None), time, time_unit
+            )
             axes += [np.interp(motion["time"], gravity_s, each) for each in gravity]
+        if len(axes) == 3 and files["acceleration"] is not path and not phone.holds_gravity(axes):
+            raise table.error(
+                "gravity has been taken out, so nothing shows which way the phone lay. Record the acceleration with "
+                "gravity; or, if it lay flat, give its z column as `acceleration=`."
+            )
         values = _acceleration(
             table, sensors, axes, motion, acceleration_unit, acceleration is not None, positive, done
         )
-        fixes = _fixes(table, beside.get("location"), motion, time_unit)
+        fixes = _fixes(table, beside.get("location"), motion, time, time_unit)
+    if fixes is not None and "position" not in motion and speed_m_s is None:
+        motion["speed"] = motion["time"] * np.nan  # to come from the fixes, once the times are in order
     try:
         ride = _ride(table, motion, values, fixes, done)
     except InputError as error:
@@ -164,8 +172,8 @@ def _ride(
     if "position" in motion:
         chainage.check_one_way(table, motion["position"], "position", WANDER_M)
     _spread(motion, done)
-    if fixes is not None and "position" not in motion:
-        motion["speed"], blind = speed_from(fixes, motion["time"], values, done)
+    if fixes is not None and np.isnan(motion.get("speed", 0)).all():
+        motion["speed"], blind = fixes.speed_at(motion["time"], values, done)
         values = np.where(blind, np.nan, values)
     if len(motion) < 2:
         raise table.error(
@@ -178,10 +186,10 @@ def _ride(
     if not all(map(len, known)):
         raise table.error("the fixes are of another time than the acceleration. Export the recording again.")
     inner = slice(max(each[0] for each in known), min(each[-1] for each in known) + 1)
-    motion, place = {name: each[inner] for name, each in motion.items()}, []
-    if fixes is not None and (places := fixes.places()).shape[1] > 1:
-        latitude, longitude = (np.interp(motion["time"], places[0], each) for each in places[1:])
-        place = [latitude, (longitude + 180) % 360 - 180]
+    if lost := len(values) - len(values[inner]):
+        done.append(f"Left out {lost:,} rows at the ends that have no time, position or speed.")
+    motion = {name: each[inner] for name, each in motion.items()}
+    place = [] if fixes is None else fixes.coordinates(motion["time"])
     return Ride(motion.get("time"), motion.get("position"), motion.get("speed"), values[inner], (), *place)
 
 
@@ -209,16 +217,20 @@ def _fix_columns(table: Table) -> dict[str, int]:
     return found if {"latitude", "longitude"} <= set(found) else {}
 
 
-def _beside(table: Table, columns: list[int], time_unit: str | None) -> list[Floats]:
+def _clock(table: Table, choice: Columns) -> list[int]:
+    return table.chosen(choice, "time") or _named(table, TIME, names.TIME_UNITS, "time")
+
+
+def _beside(table: Table, columns: list[int], time: Columns, time_unit: str | None) -> list[Floats]:
     """The times in seconds, and some columns, of another table of an export."""
-    clock = table.one(_named(table, TIME, names.TIME_UNITS, "time"), "the time", "time")
+    clock = table.one(_clock(table, time), "the time", "time")
     table.load([clock, *columns])
-    time, unit = _column(table, "time", [clock], time_unit, [])
-    return [time * names.TIME_UNITS[unit or "s"], *map(table.numbers, columns)]
+    times, unit = _column(table, "time", [clock], time_unit, [])
+    return [times * names.TIME_UNITS[unit or "s"], *map(table.numbers, columns)]
 
 
 def _fixes(
-    table: Table, location: Table | None, motion: dict[str, Floats], time_unit: str | None
+    table: Table, location: Table | None, motion: dict[str, Floats], time: Columns, time_unit: str | None
 ) -> Fixes | None:
     """The speeds and places that were logged against time, in the ride's own table or beside it."""
     if "time" not in motion:
@@ -226,21 +238,14 @@ def _fixes(
     found = _fix_columns(location or table)
     if location is None:
         logged = {name: table.numbers(column) for name, column in found.items()} | {"time_s": motion["time"]}
+        logged |= {"speed_m_s": motion["speed"]} if "speed" in motion else {}
     else:
-        found |= dict(zip(["speed_m_s"], _named(location, SPEED, names.SPEED_UNITS, "speed"), strict=False))
-        logged = dict(
-            zip(["time_s", *found], _beside(location, list(found.values()), time_unit), strict=True)
-        )
-        if "speed_m_s" in found:
-            logged["speed_m_s"] *= names.SPEED_UNITS[
-                location.unit(found["speed_m_s"], names.SPEED_UNITS, None, "speed_unit") or "m/s"
-            ]
-    if "speed" in motion:
-        logged["speed_m_s"] = (
-            motion["speed"]
-            if location is None
-            else np.interp(logged["time_s"], motion["time"], motion["speed"])
-        )
+        speeds = _named(location, SPEED, names.SPEED_UNITS, "speed")
+        time_s, *columns = _beside(location, [*found.values(), *speeds], time, time_unit)
+        logged = dict(zip(found, columns, strict=False), time_s=time_s)
+        for column in speeds:
+            unit = location.unit(column, names.SPEED_UNITS, None, "speed_unit") or "m/s"
+            logged["speed_m_s"] = columns[-1] * names.SPEED_UNITS[unit]
     if len(logged) == 1:
         return None
     order = np.argsort(logged["time_s"], kind="stable")[: np.isfinite(logged["time_s"]).sum()]
@@ -275,13 +280,15 @@ def _acceleration(
 ) -> Floats:
     """The vertical acceleration in m/s², from the values of one column or of three."""
     column, values = sensors[-1], axes[-1]
-    if len(axes) == 3 and "time" in motion and np.isfinite(axes.sum(axis=0)).sum() > 1:
+    if len(axes) == 3 and np.nanstd(motion.get("time", 0)) > 0 and np.isfinite(axes.sum(axis=0)).sum() > 1:
         unit = table.unit(column, names.ACCELERATION_UNITS, given, "acceleration_unit")
         for each in [unit] if unit else ["m/s2", "g"]:
             if phone.holds_gravity(axes_m_s2 := axes * names.ACCELERATION_UNITS[each]):
                 for axis, sensor in zip(axes_m_s2, sensors, strict=True):
                     done += dropouts.blanked(axis, table.label(sensor)) if np.nanstd(axis) else []
-                return phone.vertical_of(axes_m_s2, motion["time"], done)
+                return phone.vertical_of(
+                    axes_m_s2, np.nanmax(motion["time"]) - np.nanmin(motion["time"]), done
+                )
     done += ["Without gravity in three axes to show the vertical, took it to be z."] * (len(axes) == 3)
     done += dropouts.blanked(values, table.label(column))
     if np.isnan(values).all():

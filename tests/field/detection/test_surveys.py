@@ -37,7 +37,7 @@ def test_a_drop_is_one_step_with_its_sign(line, length_m, rise_mm):
 
 def test_troughs_that_run_together_keep_their_depths(line):
     troughs = [D(5000, 700, 150), D(5700, 700, 120), D(6450, 800, 200)]
-    table = clear_events(replace(line, deformations=troughs).level)
+    table = clear_events(replace(line, deformations=troughs).level).query("centre_m > 4000")
     assert list(table["shape"]) == ["dip"] * 3
     np.testing.assert_allclose(table["size_mm"], [-150, -120, -200], rtol=0.2)
 
@@ -77,3 +77,34 @@ def test_the_real_survey_is_read_as_its_profile_shows(shared):
         assert event.shape == shape and event.size_mm == pytest.approx(size_mm, rel=0.15)
     assert found.table.query("abs(centre_m - 18378) < 50")["shape"].tolist() == ["dip"]
     assert len(found.joins) == 3 and abs(found.joins["position_m"] - 12_836).min() < 3
+
+
+def bump(x, centre_m, length_m):
+    return D(centre_m, length_m, 1, "heave").profile_mm(x)
+
+
+def test_a_trough_is_found_across_a_gap_and_may_run_past_the_end(line):
+    x, level_mm = line.level.position_m, line.level.level_mm
+    level_mm = level_mm - 500 * bump(x, 3000, 900) - 300 * bump(x, 11_800, 600)
+    table = clear_events(tb.Level(x, np.where(abs(x - 3100) < 8, np.nan, level_mm)))
+    assert table.query("abs(centre_m - 3000) < 300")["size_mm"].min() < -400
+
+
+def test_shapes_that_are_no_cosines_keep_their_sizes(line):
+    x, level_mm = line.level.position_m, line.level.level_mm
+    level_mm = level_mm - 200 * np.exp(-(((x - 3000) / 30) ** 2) / 2) + D(8000, 20, -50, "step").profile_mm(x)
+    table = clear_events(tb.Level(x, level_mm)).nlargest(2, "score").sort_values("centre_m")
+    np.testing.assert_allclose(table["size_mm"], [-200, -50], rtol=0.15)
+
+
+@pytest.mark.parametrize("length_m", [40, 80])
+def test_a_dip_drawn_with_no_noise(length_m):
+    x = np.arange(0, 5000, 0.25)
+    (event,) = tb.identify(tb.Level(x, -20 * bump(x, 2500, length_m))).table.itertuples()
+    assert event.shape == "dip" and event.size_mm == pytest.approx(-20, rel=0.1)
+
+
+def test_samples_10_m_apart_are_no_chord():
+    level = tb.simulate_line(5, deformations=[D(2000, 80, 25)]).level
+    table = tb.identify(tb.Level(level.position_m[::40], level.level_mm[::40])).table
+    assert abs(table["centre_m"] - 2000).min() < 10

@@ -28,7 +28,8 @@ MIN_SCORES = {
     "paper": PAPER_SETTINGS.cut_off,
     "threshold": threshold.DEFAULT_MM,
 }
-LONGEST_AT_JOIN_M = 160.0  # a longer shape is not made by a join that it happens to be centred on
+LONGEST_AT_JOIN_M = 160.0  # a longer shape is not made by a join or a gap that it is centred on
+FINE_M = 2.5  # coarser samples have blind waves of their own, like a chord's
 STEP_LOBE_M = 45.0  # even a short step has its two lobes this far from its centre
 EVENT_COLUMNS = [
     "start_m", "end_m", "centre_m", "type", "score", "amplitude_mm", "length_m", "shape", "structure", "name",
@@ -278,7 +279,7 @@ def _matched(
     channel = prepare(level, waveband_m)
     mended, joins = mend_joins(level) if channel.unfiltered else (level, pd.DataFrame(columns=["position_m"]))
     channel = prepare(mended, waveband_m) if len(joins) else channel
-    if waveband_m is None:
+    if waveband_m is None and not channel.unfiltered and level.spacing_m < FINE_M:
         refuse_a_chord(channel)
     scan, x = matched.scan(channel, ledger, limit, causal), channel.level.position_m
     joins = joins.assign(
@@ -286,7 +287,12 @@ def _matched(
     )
 
     events = scan.events()
-    judged = channel.judged.take(np.searchsorted(x, events["centre_m"]), mode="clip")
+    # A long shape shows on both sides of a gap, even if its centre lies in it.
+    quarters_m = events["centre_m"].to_numpy(float) + np.outer(
+        [0, -0.3, 0.3], events["length_m"].to_numpy(float)
+    )
+    middle, *sides = channel.judged.take(np.searchsorted(x, quarters_m), mode="clip")
+    judged = middle | np.any(sides, axis=0) & (events["length_m"] > LONGEST_AT_JOIN_M)
     judged &= ~within(events["centre_m"], joins) | (events["length_m"] > LONGEST_AT_JOIN_M)
     events = events[judged & (events["score"] > limit)].reset_index(drop=True)
     curves_mm = np.interp(x, scan.record.position_m, scan.curves_mm())

@@ -11,7 +11,7 @@ from trackbed.channel import NEEDED_M, Channel, mid_wave_error
 from trackbed.field.detection import ordinary_track as ordinary
 from trackbed.field.detection.ordinary_track import COARSE_STEP_M, FREQUENCY, Thinned
 from trackbed.field.detection.troughs import with_troughs
-from trackbed.field.search.bank import NEVER, Bank, Family
+from trackbed.field.search.bank import NEVER, Bank, Family, normal_scores
 from trackbed.field.search.description import describe_shapes
 from trackbed.field.search.design import Design, check_design, unknown_curves
 from trackbed.field.search.noise import flattening, local_variance
@@ -58,6 +58,9 @@ MID_WAVE_AT_ONCE, MID_WAVE_AT_LAST = (
 )  # log odds, with the deformations still in the record and without
 CAUSAL = -3.0  # log odds of each causal filter, before the record is seen
 TYPICAL_M = 150.0  # longer waves are left out of the variance: real track has bursts of them
+GAIN_ERROR = 0.18  # in the size of a shape of 100 m, with nothing to gauge the instrument by
+GAUGE_M, BEST_GAUGE = 10_000.0, 20  # so much track gauges it as one curve does; and no more of either helps
+MOST_LIFT = 2.0  # of any wave over the fitted spectrum; a drawn record has no spectrum to learn
 LOST_MM = 1.0  # the mean height of the level that a gap hides
 LEAST_VARIANCE = (
     0.4  # of the fitted spectrum's: a drawn or a very short record can seem quieter than any track
@@ -136,7 +139,9 @@ def scan(channel: Channel, ledger: Ledger | None, limit: float, causal: str | No
         best = int(np.where(phases == phases[best], log_odds, -np.inf).argmax())
     white = _whitened(record, plain_mm, whitening)
     plain = white.response.of_bends(plain_mm) / np.sqrt(white.variance)
-    white = _whitened(record, plain_mm, whitening * flattening(plain, record.judged, record.band**2))
+    white = _whitened(
+        record, plain_mm, whitening * flattening(plain, record.judged, record.band**2).clip(max=MOST_LIFT)
+    )
     usual_count = CLEAR_PER_KM * record.judged.sum() * COARSE_STEP_M / 1000
     log_prior += max(
         first.only(first.shapes["length_m"] < USUAL_M[1]).log_plenty(usual_count), LEAST_LOG_PLENTY
@@ -147,6 +152,10 @@ def scan(channel: Channel, ledger: Ledger | None, limit: float, causal: str | No
         design.shapes if best != design.instrument else first.shapes,
         min(limit, DEFAULT_SCORE),
     )
+    if not record.unfiltered:  # a size is only as sure as the instrument's gain for its waves
+        gauge = 1 + len(design.shapes) + record.judged.sum() * COARSE_STEP_M / GAUGE_M
+        error = GAIN_ERROR / np.sqrt(min(gauge, BEST_GAUGE)) * np.minimum(found.draws["length_m"] / 100, 2)
+        found.draws["size"] *= np.exp(error * normal_scores(np.sqrt(2)))
     return Scan(record, found, design, instruments[best])
 
 

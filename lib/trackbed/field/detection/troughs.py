@@ -19,13 +19,14 @@ NEARLY_LONG_M, SHOULDER_M = 145.0, 100.0  # and one this long is a part of any t
 BORNE_OUT = 0.3  # and so is a long step, if the profile's own rise differs from it by this share
 OVERLAP = 0.25  # of a flank, that must lie in such a shape
 STEEPEST_PART = 0.25  # a step on a flank is a part of it, unless it is shorter than this share
+PAST_ENDS_M = 20.0  # a real shape tails off beyond the ends of its cosine
 GIRDER_SAMPLES = 4  # an average over one span hides its camber
 LEAST_SLOPE_PERMILLE = 0.04  # the last few per cent of a trough's sides are gentler than this
-CLEAR_RISE = 3.0  # a flank is this many times higher than `WANDER_MM`
+CLEAR_RISE = 2.0  # a flank is this many times higher than `WANDER_MM`
 LIKE_SIDES = (
     0.35  # a trough's lower side has at least this share of the other's height; if not, they are steps
 )
-WANDER_MM = 3.0, 0.02  # the most that ordinary track adds to a height: at any length, and for each metre
+WANDER_MM = 3.0, 0.04  # the most that ordinary track adds to a height: at any length, and for each metre
 
 
 def with_troughs(events: pd.DataFrame, record: Thinned) -> pd.DataFrame:
@@ -42,7 +43,7 @@ def with_troughs(events: pd.DataFrame, record: Thinned) -> pd.DataFrame:
         events["start_m"], x, record.level_mm
     )
     parts |= steps & (abs(rise_mm / events["size_mm"] - 1) > BORNE_OUT)
-    long, short = events[parts], events[~parts]
+    long, short = events[parts], _levelled(events[~parts], record)
     level_mm = ndimage.convolve1d(record.level_mm, np.ones(GIRDER_SAMPLES) / GIRDER_SAMPLES, origin=-1)
     flanks = [each for each in _flanks(level_mm) if within(x[each], long).mean() > OVERLAP]
     # The sides of a short dip or heave are no flanks.
@@ -65,13 +66,32 @@ def with_troughs(events: pd.DataFrame, record: Thinned) -> pd.DataFrame:
     )
 
 
+def _levelled(events: pd.DataFrame, record: Thinned) -> pd.DataFrame:
+    """A large shape is measured better on the profile than by a fit, since that assumes nothing of its form."""
+    events = events.copy()
+    for event in events.itertuples():
+        part = slice(
+            *np.searchsorted(record.position_m, [event.start_m - PAST_ENDS_M, event.end_m + PAST_ENDS_M])
+        )
+        profile_mm, error_mm = record.level_mm[part], _wander_mm(part)
+        if error_mm > (event.size_upper_mm - event.size_lower_mm) / 2 or not np.isfinite(profile_mm).all():
+            continue
+        if event.shape == "step":
+            size_mm = np.ptp(profile_mm) * np.sign(profile_mm.argmax() - profile_mm.argmin())
+        else:
+            size_mm = max(profile_mm - np.linspace(profile_mm[0], profile_mm[-1], len(profile_mm)), key=abs)
+        if size_mm * event.size_mm > 0:
+            events.loc[event.Index, list(SIZE_QUANTILES)] = size_mm, size_mm - error_mm, size_mm + error_mm
+    return events
+
+
 def _flanks(level_mm: Floats) -> list[slice]:
     """The stretches in which the profile keeps rising, or keeps falling, for a good height."""
     slope = ndimage.gaussian_filter1d(np.nan_to_num(np.gradient(level_mm, COARSE_STEP_M)), 2)
     runs = [
         each for sign in (-1, 1) for each in stretches_of(sign * slope + 0 * level_mm > LEAST_SLOPE_PERMILLE)
     ]
-    runs = [slice(max(each.start - 1, 0), each.stop + 1) for each in runs]
+    runs = [slice(max(each.start - 1, 0), min(each.stop + 1, len(slope))) for each in runs]
     clear = [each for each in runs if abs(_rise_mm(level_mm, each)) > CLEAR_RISE * _wander_mm(each)]
     return sorted(clear, key=lambda each: each.start)
 

@@ -151,8 +151,7 @@ class Odds:
         chosen = np.array([np.searchsorted(row, shares * row[-1]) for row in cumulative], int).reshape(
             -1, DRAWS
         )
-        # Steps of the golden ratio pair each part of the bank with the whole range of errors.
-        return self._chosen(chosen, special.ndtri((0.5 + np.arange(DRAWS) * (np.sqrt(5) - 1) / 2) % 1))
+        return self._chosen(chosen, normal_scores((np.sqrt(5) - 1) / 2))
 
     def _chosen(self, columns: NDArray[np.intp], errors: Floats | float) -> np.ndarray:
         shapes = self.shapes[columns]
@@ -160,6 +159,11 @@ class Odds:
         shapes["size"] = size + errors * deviation
         shapes["centre_m"] += self.place_m[:, None]
         return shapes
+
+
+def normal_scores(irrational: float) -> Floats:
+    """`DRAWS` values that spread evenly over a normal distribution, in an order that depends on the number."""
+    return special.ndtri((0.5 + np.arange(DRAWS) * irrational) % 1)
 
 
 def _neighbours(

@@ -81,11 +81,17 @@ def check_design(
     """Find a ledger's curves in a record that starts at `first_m`, through one of some instruments.
 
     `gains` has a row for each instrument, to go on top of the record's response. Those that shift waves alike
-    have the same label in `phases`.
+    have the same label in `phases`, and "" is no shift, which is assumed if there are no curves.
     """
     readings = [] if ledger is None or ledger.gradients is None else [ledger, _radius_at_start(ledger)]
     curves = [designed_shapes(each, first_m, record) for each in readings]
-    unchecked = Design(to_fit(forms("curve", [], 0, 1, 0), 0), ledger, int(log_prior.argmax()), [])
+    plain = phases == ""
+    unchecked = Design(
+        to_fit(forms("curve", [], 0, 1, 0), 0),
+        ledger,
+        int(np.where(plain if plain.any() else True, log_prior, -np.inf).argmax()),
+        [],
+    )
     trials = {}
     for row, shapes in enumerate(curves):
         witnesses = _Evidence(record, shapes[:WITNESSES])

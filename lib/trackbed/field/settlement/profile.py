@@ -45,6 +45,8 @@ def settlement_of(found: Found, variance: Floats, step_m: float) -> tuple[Floats
     # Where nothing was found, a shallow dip may still lie.
     return (
         mean_mm,
-        mean_mm - half_mm,
+        np.where(
+            mean_mm < -SHAPE_MM, mean_mm - half_mm, np.maximum(mean_mm - half_mm, np.minimum(mean_mm, 0))
+        ),
         np.maximum(mean_mm + half_mm, UNSEEN_MM * scale * (mean_mm > -SHAPE_MM)),
     )
