@@ -101,7 +101,7 @@ chapter.figure(figure, "found_against_false_alarms", "Found against false alarms
 # %%
 demo = tb.simulate_line(30, seed=11, deformations=0)
 curve = demo.truth.nlargest(1, "length_m").iloc[0]
-hidden = tb.Deformation(curve["start_m"] + 40, length_m=70, size_mm=12)
+hidden = tb.Deformation(curve["start_m"] + 40, length_m=70, size_mm=18)
 found = tb.identify(replace(demo, deformations=[hidden]).level, demo.ledger)
 row = abs(found.table["centre_m"] - hidden.centre_m).idxmin()
 chapter.figure(found.plot_event(row).figure, "dip_found_in_curve", "A dip inside a vertical curve")
@@ -144,7 +144,7 @@ faint = tb.Deformation(2000, length_m=55, size_mm=5)
 survey = tb.simulate_line(4, seed=2, deformations=[faint], instrument=tb.Instrument(None)).level
 x, frequency = survey.position_m, np.fft.rfftfreq(len(survey.position_m), 0.25)
 gain = np.interp(frequency, [1 / 46, 1 / 35], [1, 0])  # fades out before the camber of girders
-gain *= np.sqrt(2 * 4 / ballastless_psd(frequency))  # so that a sample every 4 m has a variance of 1
+gain *= np.sqrt(2 * 4 / ballastless_psd(frequency))  # a variance of 1: S is one-sided, and samples 4 m apart
 
 
 def whiten(level_mm: np.ndarray) -> np.ndarray:
@@ -202,8 +202,9 @@ print("The library:", tb.identify(paired).table["size_mm"].round(1).tolist())
 #   z = \hat a / \sigma$$
 #
 # That error is too small, because we do not know the length. A longer and deeper dip leaves nearly the same
-# trace. By Bayes's rule, each template is the right one with odds of about $\sigma\,e^{z^2/2}$. So we draw
-# templates by those odds, then draw a size for each, and read off the middle nine tenths.
+# trace. If all sizes are equally likely beforehand, Bayes's rule gives each template odds in proportion to
+# its peak likelihood, $e^{z^2/2}$, times that peak's width, $\sigma$. So we draw templates by those odds,
+# then draw a size for each, and read off the middle nine tenths.
 
 # %%
 dip = tb.Deformation(2000, length_m=100, size_mm=14)
@@ -261,13 +262,13 @@ chapter.table(
 #
 # ### What can be seen at all
 #
-# The matched filter is the best test there is for a known shape in Gaussian noise, so it also tells us what no
-# method can find. The expected $z$ of a shape with transform $G$ is
+# The matched filter is the best test there is for a known shape in Gaussian noise, so it also tells us what
+# cannot be found. The expected $z$ of a shape with transform $G$ is
 #
 # $$z^2 = 4\int_0^\infty \frac{\lvert G(f)\rvert^2}{S(f)}\,\mathrm{d}f ,$$
 #
-# taken over the waves that the record still holds. A whole line offers so many chances for ordinary track to
-# reach $z = 3$ that we need about 4.
+# taken over the waves that can be used: 37-170 m, between the camber of girders and the end of the channel. A
+# whole line offers so many chances for ordinary track to reach $z = 3$ that we need about 4.
 
 
 # %%
@@ -377,7 +378,10 @@ with solution():
     print(blind.truth[["centre_m", "type", "shape", "length_m", "size_mm", "peak_mm"]].round(1), end="\n\n")
     print(
         tb.identify(blind.level, blind.ledger)
-        .table[["centre_m", "type", "shape", "size_mm", "score"]]
+        .table[["centre_m", "shape", "size_lower_mm", "size_upper_mm", "score"]]
         .round()
     )
-    print("\nThe curves are designed, and rightly not reported. Any miss is among the smallest peaks.")
+    print(
+        "\nThe curves are designed, and rightly not reported. The truth gives a dip's depth, which is minus"
+    )
+    print("its size. On so short a line the instrument is hard to gauge, and all sizes may err the same way.")

@@ -124,9 +124,10 @@ print("The library, told neither the car's load, the design nor the places:")
 tb.estimate_settlement(simple).dips.nlargest(2, "score").sort_values("centre_m").round()
 
 # %% [markdown]
-# The library tries every place and length, fits curves and dips together, and draws each dip from its
-# posterior. The mean of the draws is the estimate, and their spread gives the band. Where it finds nothing,
-# the band's upper edge is the depth that it could have missed.
+# The library tries every place and length, fits curves and dips together, and then draws many possible dips,
+# each as often as the ride makes it probable. The mean of the draws is the estimate, and their spread gives
+# the band. Where it finds nothing, the band still reaches down to the depth of a short dip that it would
+# miss. A long one can hide at twice that.
 #
 # ## 4. What a real ride adds
 #
@@ -139,12 +140,13 @@ tb.estimate_settlement(simple).dips.nlargest(2, "score").sort_values("centre_m")
 # curve of 3 km radius, which over 100 m is more than a metre. So one tilt is fitted for the whole ride, and a
 # bias that changes slowly. A stop helps with both, since a standing train feels no track.
 #
-# **The car.** Its bounce is a peak in the ride's spectrum, which moves down as the car fills. Its two bogies
-# cancel each wave that is twice as long as they are apart, which cuts a notch. If peak and notch are not
-# those of the metro car, springs, dampers and bogie spacing are fitted to the spectrum.
+# **The car.** Its bounce is a peak in the ride's spectrum, which moves down as the car fills, and so weighs
+# it to within some 50 passengers. Its two bogies cancel each wave that is twice as long as they are apart,
+# which cuts a notch. If peak and notch are not those of the metro car, springs, dampers and bogie spacing are
+# fitted to the spectrum.
 #
 # **Horizontal curves.** Their cant lifts the track, and presses the passengers into their seats. Those are a
-# step and a lasting curvature, which are shapes in the bank too.
+# step and a lasting curvature, which are among the shapes that the search tries.
 
 # %% tags=["nbval-ignore-output"]
 result = tb.estimate_settlement(ride, ledger=run.ledger)
@@ -226,15 +228,15 @@ chapter.figure(figure, "least_dip", "The least dip that one ride can tell from r
 # - **Only differences show.** Ground that sinks evenly, or over several hundred metres, bends the track too
 #   gently to be felt.
 # - **A dip in a vertical curve looks like a curve of another radius.** With the slopes given, the radius is
-#   known, and the dip shows. That is most of the difference between our two rows.
+#   known, and the dip shows. That is why the slopes help, on most rides.
 # - **A slow train feels little**, since the signal goes as $v^2$. A dip at a station is judged from its two
 #   sides, and is missed more often. Where the train crawls under 20 km/h, the answer is NaN and the stretch
 #   is listed.
 #
 # ## Try it
 #
-# Three dips lie on 1,200 m of track. Make the track smoother until the shallow one is certain. Then slow the train
-# or add noise, and watch the band.
+# Three dips lie on 1,200 m of track. Make the track smoother until the shallow one is certain. Then slow the
+# train or add noise, and watch the band.
 
 # %%
 three = [tb.Dip(250, 30, 28), tb.Dip(600, 80, 15), tb.Dip(950, 60, 45)]

@@ -125,8 +125,9 @@ for part in filters.stretches_of(abs(level.level_mm) > level_limit_mm):
 # | A level that is positive down | Give `positive="down"`, unless the header says so |
 # | A filter that ran one way | The ledger's curves show it. With no ledger, give `causal` to `identify` |
 #
-# A chord of length $c$ shows each wave times $1 - \cos(\pi f c)$. That is small for a long wave, but known,
-# so it can be divided out. Here is a 20 mm dip through a 20 m chord.
+# A *mid-chord* record is the rail's offset from the middle of a straight line between two points on it. A
+# chord of length $c$ shows each wave times $1 - \cos(\pi f c)$. That is small for a long wave, but known, so
+# it can be divided out. Here is a 20 mm dip through a 20 m chord.
 
 # %%
 line = tb.simulate_line(

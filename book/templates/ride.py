@@ -90,7 +90,7 @@ for dip in page.each_site(ranked, pictures):
 # - **A dip in a vertical curve is often missed** unless the slopes are given, since a curve of another radius
 #   looks much the same.
 # - **Long roughness and shallow settlement look alike.** On rough track a dip under 20 mm, or one over 100 m
-#   long, may be missed or may be ordinary track. The upper band says how deep a missed one could be.
+#   long, may be missed or may be ordinary track.
 # - **A slow train feels little**, so dips at stations are missed more often.
 # - **Positions are the ride's own**, and only as right as its odometer or its satellite fixes.
 # - **The method was developed on simulated rides.** No dip that it reports has been confirmed in the field,

@@ -25,10 +25,8 @@ SEGMENT_M = 500.0  # of the spectrum: two waves of 250 m, and short enough for t
 SAMPLE_M = 50_000.0  # more than enough track to tell a waveband
 FALLS_AWAY = 0.85  # track has several times more power near 120 m than near 50 m, unless a filter took it
 SURELY_FALLS_AWAY = 0.15  # no dip, however short, takes a long-wave channel below this
-ONLY_LONG = (
-    40,
-    3000,
-)  # no channel of whole track has so many times more power near 120 m than near 50 and 14 m
+# No channel of whole track has so many times more power near 120 m than near 50 and 14 m.
+ONLY_LONG = (40, 3000)
 FEW_SEGMENTS_M = 8 * SEGMENT_M  # in a shorter record, one deformation can reach the median segment
 STANDS_OUT = 8.0  # times the usual height; ordinary track peaks at about five
 OVERRULE = f" If it does hold waves to {CHANNEL_M:g} m, state that with `waveband_m={CHANNEL_M:g}`."

@@ -56,7 +56,9 @@ def on_lines(km, folder):
 
 
 def on_rides(km, folder):
-    simulated = tb.simulate_ride(1000 * km, seed=83)
+    simulated = tb.simulate_ride(
+        1000 * km, slopes=False, seed=83
+    )  # `calibrate` needs the level that was felt
     ride, level = simulated.ride, simulated.level
     file = write(ride, ["time_s", "position_m", "speed_m_s", "acceleration_m_s2"], folder / "ride.csv")
     calibration = tb.calibrate(ride, level.between(0, 2000))

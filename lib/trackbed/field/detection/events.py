@@ -9,8 +9,8 @@ import pandas as pd
 from trackbed.channel import Channel, Waveband, prepare
 from trackbed.errors import InputError
 from trackbed.field.detection import matched, threshold
+from trackbed.field.detection.instruments import refuse_a_chord
 from trackbed.field.detection.joins import JOIN_MARGIN_M, mend_joins
-from trackbed.field.detection.ordinary_track import refuse_a_chord
 from trackbed.filters import SPACING_M
 from trackbed.matching import match, match_events, within
 from trackbed.models import cnn_scan

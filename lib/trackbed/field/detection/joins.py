@@ -8,7 +8,7 @@ import pandas as pd
 from trackbed import filters
 from trackbed.records import Level
 
-SUDDEN = 15.0  # times the usual unevenness between samples; the sharpest real bends that we have seen reach 8
+SUDDEN = 15.0  # times the usual unevenness between samples, which grows with their spacing
 LASTING_SAMPLES = 15  # a join is still there after these, and a spike is not
 JOIN_MARGIN_M = 20.0  # the two surveys' slopes differ too, so this much on each side is not judged
 

@@ -1,14 +1,14 @@
 """The default scan of a level: whiten it, find its instrument and its curves, and search it for deformations."""
 
 from dataclasses import dataclass, replace
-from functools import cache
 
 import numpy as np
 import pandas as pd
 from scipy import ndimage
 
-from trackbed.channel import NEEDED_M, Channel, mid_wave_error
+from trackbed.channel import Channel
 from trackbed.field.detection import ordinary_track as ordinary
+from trackbed.field.detection.instruments import candidates, size_error
 from trackbed.field.detection.ordinary_track import COARSE_STEP_M, FREQUENCY, Thinned
 from trackbed.field.detection.troughs import with_troughs
 from trackbed.field.search.bank import NEVER, Bank, Family, normal_scores
@@ -28,7 +28,7 @@ from trackbed.simulator.instrument import Instrument
 DEFAULT_SCORE = 0.0  # even odds
 USUAL_M = (38, 155)  # the lengths of most deformations
 LEANS = (-0.4, 0.0, 0.4)
-# Published settlements are 40-200 m long and 5-55 mm deep, and two in three are dips.
+# Published settlements are 40-200 m long and up to 55 mm deep. We assume that a half of all shapes are dips.
 DEFORMATIONS = [
     Family("heave", USUAL_M, (0.45, 0.2), (11, 18), 0.7, LEANS),
     Family("step", USUAL_M, (0.08, 0.08), (11, 18), 0.7),
@@ -48,23 +48,18 @@ CLEAR_PER_KM = 0.55  # how many of all those stand clear of ordinary track
 LEAST_LOG_PLENTY = -0.7  # a sound line is still searched with half the usual prior
 BESIDE = 1.0  # log odds against a shape in the side lobes that a channel gives another
 AT_TRANSITIONS = 4.0  # times as often
-GAUGING_CURVES = 2  # so many show an instrument better than the spectrum does
-TROUGH_IN_CURVE = 30.0  # a score that no error in the instrument has reached
+GAUGING_CURVES = 10  # with more, the first instrument is so near that its shapes need not be found again
+TROUGH_IN_CURVE = 30.0  # in simulated lines, errors in the instrument stay under this score
 CURVES_PER_KM = 0.3  # on a main line
 DESIGN_PERMILLE = 2.5  # over 500 m, settlement changes the slope by less than this
-MID_WAVE_AT_ONCE, MID_WAVE_AT_LAST = (
-    12.0,
-    3.5,
-)  # log odds, with the deformations still in the record and without
+# Log odds, with the deformations still in the record and without.
+MID_WAVE_AT_ONCE, MID_WAVE_AT_LAST = 12.0, 3.5
 CAUSAL = -3.0  # log odds of each causal filter, before the record is seen
 TYPICAL_M = 150.0  # longer waves are left out of the variance: real track has bursts of them
-GAIN_ERROR = 0.18  # in the size of a shape of 100 m, with nothing to gauge the instrument by
-GAUGE_M, BEST_GAUGE = 10_000.0, 20  # so much track gauges it as one curve does; and no more of either helps
 MOST_LIFT = 2.0  # of any wave over the fitted spectrum; a drawn record has no spectrum to learn
 LOST_MM = 1.0  # the mean height of the level that a gap hides
-LEAST_VARIANCE = (
-    0.4  # of the fitted spectrum's: a drawn or a very short record can seem quieter than any track
-)
+# Of the fitted spectrum's: a drawn or a very short record can seem quieter than any track.
+LEAST_VARIANCE = 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,15 +102,11 @@ class Scan:
 
 def scan(channel: Channel, ledger: Ledger | None, limit: float, causal: str | None) -> Scan:
     """The deformations whose score, the log odds that they are one, may be above `limit`."""
-    record = ordinary.thin(channel)
-    instruments, gains = _instruments(record.unfiltered, causal)
-    whitening, log_odds = ordinary.fit_spectrum(record, record.bend_mm, instruments, gains)
+    record, among = ordinary.thin(channel), candidates(channel.unfiltered, causal)
+    whitening, log_odds = ordinary.fit_spectrum(record, record.bend_mm, among.instruments, among.gains)
     white = _whitened(record, record.bend_mm, whitening)
-    log_odds = _long_wave_only(instruments, log_odds, MID_WAVE_AT_ONCE)
-    phases = np.array([f"{each.kind} {each.order}" * ("causal" in each.kind) for each in instruments])
-    design = check_design(
-        white, record.position_m[0], ledger, gains, log_odds + CAUSAL * (phases != ""), phases
-    )
+    log_odds = among.long_wave_only(log_odds, MID_WAVE_AT_ONCE) + CAUSAL * (among.phases != "")
+    design = check_design(white, record.position_m[0], ledger, among.gains, log_odds, among.phases)
     families = DEFORMATIONS + LONG_SHAPES[record.unfiltered]
     if record.unfiltered and not len(design.shapes) and _holds_gradients(record):
         families += unknown_curves(COARSE_STEP_M, CURVES_PER_KM)
@@ -123,67 +114,38 @@ def scan(channel: Channel, ledger: Ledger | None, limit: float, causal: str | No
     if design.ledger is not None:
         log_prior += np.log(AT_TRANSITIONS) * within(record.position_m, transitions(design.ledger))
 
-    def search_from(white: Whitened, gain: np.ndarray, start: np.ndarray, limit: float) -> Found:
-        white = replace(white, response=Response(COARSE_STEP_M, white.response.gain * gain))
-        return search_record(
-            white, Bank(families, white.response, BESIDE * (not record.unfiltered)), log_prior, start, limit
-        )
+    def search(white: Whitened, instrument: int, start: np.ndarray, limit: float) -> Found:
+        response = Response(COARSE_STEP_M, white.response.gain * among.gains[instrument])
+        bank = Bank(families, response, 0 if record.unfiltered else BESIDE)
+        return search_record(replace(white, response=response), bank, log_prior, start, limit)
 
     # Deformations and curves spoil the first picture of ordinary track, so draw it again without them.
-    first = search_from(white, gain := gains[design.instrument], design.shapes, DEFAULT_SCORE)
-    plain_mm = record.bend_mm - trace_of(first.shapes, Response(COARSE_STEP_M, gain * BEND), len(log_prior))
-    whitening, log_odds = ordinary.fit_spectrum(record, plain_mm, instruments, gains)
-    log_odds = _long_wave_only(instruments, log_odds, MID_WAVE_AT_LAST)
     best = design.instrument
-    if len(design.shapes) < GAUGING_CURVES:
-        best = int(np.where(phases == phases[best], log_odds, -np.inf).argmax())
+    first = search(white, best, design.shapes, DEFAULT_SCORE)
+    as_bends = Response(COARSE_STEP_M, among.gains[best] * BEND)
+    plain_mm = record.bend_mm - trace_of(first.shapes, as_bends, len(log_prior))
+    whitening, log_odds = ordinary.fit_spectrum(record, plain_mm, among.instruments, among.gains)
+    best = int(np.argmax(design.support + among.long_wave_only(log_odds, MID_WAVE_AT_LAST)))
     white = _whitened(record, plain_mm, whitening)
     plain = white.response.of_bends(plain_mm) / np.sqrt(white.variance)
-    white = _whitened(
-        record, plain_mm, whitening * flattening(plain, record.judged, record.band**2).clip(max=MOST_LIFT)
+    whitening *= flattening(plain, record.judged, record.band**2).clip(max=MOST_LIFT)
+
+    judged_m, usual = record.judged.sum() * COARSE_STEP_M, first.only(first.shapes["length_m"] < USUAL_M[1])
+    log_prior += max(usual.log_plenty(CLEAR_PER_KM * judged_m / 1000), LEAST_LOG_PLENTY)
+    start = (
+        first.shapes if best == design.instrument or len(design.shapes) > GAUGING_CURVES else design.shapes
     )
-    usual_count = CLEAR_PER_KM * record.judged.sum() * COARSE_STEP_M / 1000
-    log_prior += max(
-        first.only(first.shapes["length_m"] < USUAL_M[1]).log_plenty(usual_count), LEAST_LOG_PLENTY
-    )
-    found = search_from(
-        white,
-        gains[best],
-        design.shapes if best != design.instrument else first.shapes,
-        min(limit, DEFAULT_SCORE),
-    )
-    if not record.unfiltered:  # a size is only as sure as the instrument's gain for its waves
-        gauge = 1 + len(design.shapes) + record.judged.sum() * COARSE_STEP_M / GAUGE_M
-        error = GAIN_ERROR / np.sqrt(min(gauge, BEST_GAUGE)) * np.minimum(found.draws["length_m"] / 100, 2)
+    found = search(_whitened(record, plain_mm, whitening), best, start, min(limit, DEFAULT_SCORE))
+    if not record.unfiltered:
+        error = size_error(found.draws["length_m"], len(design.shapes), judged_m)
         found.draws["size"] *= np.exp(error * normal_scores(np.sqrt(2)))
-    return Scan(record, found, design, instruments[best])
-
-
-def _long_wave_only(instruments: list[Instrument], log_odds: Floats, margin: float) -> Floats:
-    """The log odds with mid-wave instruments ruled out. It is an error if one of those leads by `margin`."""
-    longest_m = np.array([each.longest_m or np.inf for each in instruments])
-    long_wave = np.where(longest_m >= NEEDED_M, log_odds, -np.inf)
-    if long_wave.max() < -margin:
-        raise mid_wave_error(
-            f"The spectrum is that of a waveband that stops near {longest_m[log_odds.argmax()]:g} m"
-        )
-    return long_wave
+    return Scan(record, found, design, among.instruments[best])
 
 
 def _holds_gradients(record: Thinned) -> bool:
     """Whether a survey is of heights, with the design's slopes in it, and not of departures from the design."""
     slope_permille = ndimage.uniform_filter1d(record.bend_mm.cumsum() / COARSE_STEP_M, WINDOW // 4)
     return bool(np.ptp(slope_permille) > DESIGN_PERMILLE)
-
-
-@cache
-def _instruments(unfiltered: bool, causal: str | None) -> tuple[list[Instrument], np.ndarray]:
-    """Those that a record may have come through, and their gains."""
-    kinds = {None: ordinary.ORDERS, "no": ["recursive", "fir"]}.get(causal, [f"causal_{causal}"])
-    instruments = (
-        [Instrument(None)] if unfiltered else [each for each in ordinary.INSTRUMENTS if each.kind in kinds]
-    )
-    return instruments, np.array([each.gain(FREQUENCY) for each in instruments], complex)
 
 
 def _whitened(record: Thinned, plain_mm: Floats, whitening: Floats) -> Whitened:

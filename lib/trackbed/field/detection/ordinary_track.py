@@ -6,12 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage, signal
 
-from trackbed.channel import MARGIN_M, NEEDED_M, SAMPLE_M, SEGMENT_M, Channel
-from trackbed.errors import InputError
+from trackbed.channel import NEEDED_M, Channel
 from trackbed.field.search.noise import LEAKAGE, roughness_of, typical_power
 from trackbed.field.search.response import BEND, CYCLES, DIFFERENCE, bends_of, high_pass
-from trackbed.filters import SPACING_M, spectrum, stretches_of
-from trackbed.io.chords import RESTORED
+from trackbed.filters import SPACING_M, stretches_of
 from trackbed.records import Floats
 from trackbed.simulator.instrument import Instrument
 
@@ -21,22 +19,10 @@ FREQUENCY = CYCLES / COARSE_STEP_M
 EDGE_M = 56.0  # beside a gap or an end, the whitened record rings
 SMOOTHEST = 5.0  # mm² m at 100 m: no track is better, so a cleaner record must not inflate the scores
 FLOOR = 0.01  # waves that an instrument has pressed below this share of the power at 100 m are not trusted
-BLIND_SHARE = (
-    0.1  # of the power of the waves around it; chance leaves a wave under this one time in ten, at most
-)
 LONGEST_WAVE_M = {False: 330.0, True: 1000.0}  # that is read in a channel, and in an unfiltered survey
 # Fades out before the camber of 32 m girders, which no spectrum can describe as it comes and goes.
 BELOW_GIRDERS = np.sin(np.pi / 2 * np.clip((1 / 34.5 - FREQUENCY) / (1 / 34.5 - 1 / 46), 0, 1))
 
-# The filters that a channel may have been through. Most end near 130 m, and few are causal.
-ORDERS = {"recursive": (1, 1.5, 2, 2.5, 3, 4, 6), "fir": (2, 2.5, 3, 4, 6, 9)}
-ORDERS |= dict.fromkeys(["causal_up", "causal_down"], (1, 2, 3, 4, 6))
-INSTRUMENTS = [
-    Instrument(float(longest_m), kind, order)
-    for longest_m in (42, 56, 70, 80, *range(100, 150, 4), 150, 160, 175, 200)
-    for kind, orders in ORDERS.items()
-    for order in orders
-]
 USUAL_LONGEST_M, LOG_LONGEST_DEVIATION = 130.0, 0.15
 POWER_LAWS = np.arange(1.6, 4.5, 0.2)  # the exponents that are tried for the track's spectrum
 USUAL_LAW, LAW_DEVIATION = 3.2, 0.5
@@ -89,24 +75,6 @@ def _roughness(each_m: Floats, judged: NDArray[np.bool_]) -> Floats:
     sections = signal.butter(3, [1 / 7, 1 / 2.3], "bandpass", fs=1, output="sos")
     short = signal.sosfilt(sections, np.nan_to_num(np.diff(each_m)))
     return roughness_of(short, judged, COARSE_STEP_M, round(COARSE_STEP_M))
-
-
-def refuse_a_chord(channel: Channel) -> None:
-    """Raise if the record is blind at c/2, c/4 and c/6, as a chord of c is. A long one would pass for a channel."""
-    first_m = channel.recorded.position_m[channel.judged.argmax()] - MARGIN_M
-    frequency, power = spectrum(channel.recorded.between(first_m, first_m + SAMPLE_M), SEGMENT_M)
-    depth = (
-        np.log(power / ndimage.median_filter(power, 31, mode="nearest") + 1e-30) if power.all() else 0 * power
-    )
-    chords_m = np.arange(20, 65, 0.1)
-    blind = np.interp(np.outer(2 / chords_m, [1, 2, 3]), frequency, depth).max(axis=1)
-    if blind.min() < np.log(BLIND_SHARE) and not any(
-        each.startswith(RESTORED) for each in channel.level.history
-    ):
-        raise InputError(
-            f"The level lacks the very waves that a chord of about {chords_m[blind.argmin()]:.0f} m cannot see. If "
-            "it is a mid-chord record, give its length as `chord_m=`. If not, state its `waveband_m=`."
-        )
 
 
 def fit_spectrum(

@@ -23,9 +23,8 @@ PAST_ENDS_M = 20.0  # a real shape tails off beyond the ends of its cosine
 GIRDER_SAMPLES = 4  # an average over one span hides its camber
 LEAST_SLOPE_PERMILLE = 0.04  # the last few per cent of a trough's sides are gentler than this
 CLEAR_RISE = 2.0  # a flank is this many times higher than `WANDER_MM`
-LIKE_SIDES = (
-    0.35  # a trough's lower side has at least this share of the other's height; if not, they are steps
-)
+# A trough's lower side has at least this share of the other's height; if not, they are steps.
+LIKE_SIDES = 0.35
 WANDER_MM = 3.0, 0.04  # the most that ordinary track adds to a height: at any length, and for each metre
 
 
@@ -74,7 +73,9 @@ def _levelled(events: pd.DataFrame, record: Thinned) -> pd.DataFrame:
             *np.searchsorted(record.position_m, [event.start_m - PAST_ENDS_M, event.end_m + PAST_ENDS_M])
         )
         profile_mm, error_mm = record.level_mm[part], _wander_mm(part)
-        if error_mm > (event.size_upper_mm - event.size_lower_mm) / 2 or not np.isfinite(profile_mm).all():
+        # All the wander of the track counts towards a step, but only the bend in it towards a dip.
+        fit_error_mm = (event.size_upper_mm - event.size_lower_mm) / (4 if event.shape == "step" else 2)
+        if error_mm > fit_error_mm or not np.isfinite(profile_mm).all():
             continue
         if event.shape == "step":
             size_mm = np.ptp(profile_mm) * np.sign(profile_mm.argmax() - profile_mm.argmin())

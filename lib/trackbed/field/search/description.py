@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from trackbed.field.search.pursuit import Found
 from trackbed.field.search.shapes import is_design
@@ -17,12 +18,11 @@ def describe_shapes(found: Found, first_m: float) -> pd.DataFrame:
 
     Centre, length and size are medians among the draws of that name, and the interval of the size is theirs too.
     """
-    designs = is_design(found.draws).mean(axis=1)
-    draws, score = found.draws[designs < 0.5], found.free["score"][designs < 0.5]
+    curve_share = is_design(found.draws).mean(axis=1)
     # The odds against a deformation are those of nothing, and those of a curve.
-    score = np.log(1 - designs[designs < 0.5]) - np.logaddexp(
-        -score, np.where(designs > 0, np.log(designs + 1e-9), -np.inf)[designs < 0.5]
-    )
+    against = np.logaddexp(-found.free["score"], special.xlogy(1, curve_share))
+    kept = curve_share < 0.5
+    draws, score = found.draws[kept], np.log1p(-curve_share[kept]) - against[kept]
     names = np.where(is_design(draws), -1, 2 * (draws["kind"] != "heave") + (draws["size"] > 0))
     name = (names[..., None] == np.arange(len(SHAPE_NAMES))).sum(axis=1).argmax(axis=1)
     named = names == name[:, None]
@@ -42,15 +42,15 @@ def describe_shapes(found: Found, first_m: float) -> pd.DataFrame:
 
 def _joined(parts: pd.DataFrame) -> pd.DataFrame:
     """Real ground is no cosine, so one drop or trough can take two shapes. Make such parts one row."""
-    parts = parts.iloc[np.argsort(parts["start_m"] - parts["end_m"])].reset_index(
-        drop=True
-    )  # the longest first
+    longest_first = np.argsort(parts["start_m"] - parts["end_m"])
+    parts = parts.iloc[longest_first].reset_index(drop=True)
     start_m, end_m, centre_m, name = parts[["start_m", "end_m", "centre_m", "name"]].to_numpy().T
     length_m, whole = end_m - start_m, np.arange(len(parts))
     for part in whole:
-        apart = abs(centre_m[:part] - centre_m[part]) / (length_m[:part] + length_m[part] * (name[part] >= 2))
+        is_step = SHAPE_NAMES[int(name[part])] == "step"
+        near_m = (length_m[:part] + length_m[part]) / 2 if is_step else SAME_BOTTOM * length_m[:part]
         alike = (name[:part] == name[part]) & (length_m[:part] < LIKE_LENGTHS * length_m[part])
-        for other in np.flatnonzero(alike & (apart < (0.5 if name[part] >= 2 else SAME_BOTTOM)))[:1]:
+        for other in np.flatnonzero(alike & (abs(centre_m[:part] - centre_m[part]) < near_m))[:1]:
             whole[part] = whole[other]
     parts["moment"] = parts["centre_m"] * parts["size_mm"]
     rules = {"start_m": "min", "end_m": "max", "name": "first", "score": "max"}

@@ -26,10 +26,8 @@ INDEPENDENT = WINDOW / 3  # values in a window, since a search reads about a thi
 DECISIVE = 5.0  # log odds against any fault, before the record is seen
 LEANS_TO_SHOWN = 7.0  # log odds that a record shows its curves: one or two may be hidden by deformations
 ONE_CURVE = 8.0  # the most that the clearest curve proves, since it may be a deformation of the same look
-WITNESSES, SURE_CURVES = (
-    24,
-    10,
-)  # the curves that are asked; no instrument fits exactly, so they count as fewer
+# The curves that are asked; no instrument fits exactly, so they count as fewer.
+WITNESSES, SURE_CURVES = 24, 10
 NOTABLE_M = 20.0  # a smaller offset is every odometer's
 
 
@@ -53,6 +51,7 @@ class Design:
     ledger: Ledger | None
     instrument: int
     notes: list[str]
+    support: Floats  # the curves' log likelihood for each instrument
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +62,7 @@ class _Placed:
     instrument: int
     offset_m: Floats
     shown: np.ndarray
+    support: Floats
 
     @property
     def shared_m(self) -> Floats:
@@ -85,12 +85,9 @@ def check_design(
     """
     readings = [] if ledger is None or ledger.gradients is None else [ledger, _radius_at_start(ledger)]
     curves = [designed_shapes(each, first_m, record) for each in readings]
-    plain = phases == ""
+    support = np.where((phases == "") | ("" not in phases), 0, -np.inf)
     unchecked = Design(
-        to_fit(forms("curve", [], 0, 1, 0), 0),
-        ledger,
-        int(np.where(plain if plain.any() else True, log_prior, -np.inf).argmax()),
-        [],
+        to_fit(forms("curve", [], 0, 1, 0), 0), ledger, int(np.argmax(support + log_prior)), [], support
     )
     trials = {}
     for row, shapes in enumerate(curves):
@@ -130,7 +127,7 @@ def check_design(
     shapes["centre_m"] += offset_m
     shapes["prior_mean"][:, 1] += offset_m
     shapes["prior_deviation"][~placed.shown, 0] *= UNSURE_TURN / AS_BUILT
-    return Design(shapes, ledger, placed.instrument, notes)
+    return Design(shapes, ledger, placed.instrument, notes, placed.support)
 
 
 def designed_shapes(ledger: Ledger, first_m: float, record: Whitened) -> np.ndarray:
@@ -182,8 +179,10 @@ class _Evidence:
         proof = by_instrument[:, best].sum() - max(by_instrument[:, best].max() - ONE_CURVE, 0)
         log_odds = (proof + log_path) * min(SURE_CURVES / len(rows), 1)
         shown = by_instrument[:, best] > np.log(2 * UNSEEN_SHARE)
+        support = np.full(len(gains), -np.inf)
+        support[allowed] = by_instrument.sum(axis=0)
         return _Placed(
-            log_odds + log_prior[allowed[best]], allowed[best], OFFSETS[chosen] * self.step_m, shown
+            log_odds + log_prior[allowed[best]], allowed[best], OFFSETS[chosen] * self.step_m, shown, support
         )
 
     def _log_odds(self, match: Floats, energy: Floats) -> Floats:

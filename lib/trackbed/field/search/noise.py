@@ -16,10 +16,8 @@ MODEL_WORTH = 8.0  # a fitted model of the spectrum counts for as much as this m
 BLOCK_M = 48.0  # of the estimate of roughness, which is then smoothed over some ten of them
 TURNOUT = 0.8  # the most, in log power, that one block may differ from those around it
 MEDIAN_SQUARE = 0.455  # of a standard normal deviate
-USUAL_EXPONENT, EXPONENT_DEVIATION = (
-    0.9,
-    0.3,
-)  # long waves are rough where short ones are, to about this power
+# Long waves are rough where short ones are, to about this power.
+USUAL_EXPONENT, EXPONENT_DEVIATION = 0.9, 0.3
 
 
 def typical_power(values: Floats, usable: NDArray[np.bool_]) -> Floats:

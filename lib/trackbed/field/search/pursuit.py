@@ -14,11 +14,13 @@ from trackbed.records import Floats
 
 SEARCH_ROUNDS = 12  # a crowd of five shapes needs about this many
 LEAST_Z = 2.8  # a weaker match never reaches the odds that are worth keeping
-KEEP_MARGIN = (
-    1.5  # a shape stays until its score is this far under the limit, or it would come and go for ever
-)
+# A shape stays until its score is this far under the limit, or it would come and go for ever.
+KEEP_MARGIN = 1.5
 CLEAR_SCORE = 3.0  # odds of 20 to 1
+PRIOR_COUNT = 0.3  # added to both counts, so that a short record stays near the usual
 MOST_PLENTY = 2.5  # beyond this, rough track would feed on its own false alarms
+DROP_FIRST = 1e6  # more than any score, so that a shape goes before another is put beside it
+SKEW_DEVIATION = 0.3  # few settlements lean further than twice this
 APART = 8  # samples between two places that are weighed at once
 # The share that its formula may miss of a deformation, of a curve that was found, and of one that a ledger gives.
 MISFIT, CURVE_MISFIT, DESIGN_MISFIT = 0.07, 0.01, 0.005
@@ -38,9 +40,9 @@ class Found:
 
     def log_plenty(self, usual_count: float) -> float:
         """The log of how much commoner than usual clear deformations are here. Where many are, so are faint ones."""
-        clear = np.sum((self.free["score"] > CLEAR_SCORE) & ~is_design(self.free))
-        # One clear shape may be chance, and must not vouch for itself.
-        return float(np.log(min(max(clear - 0.7, 0.3) / (usual_count + 0.3), MOST_PLENTY)))
+        clear = int(np.sum((self.free["score"] > CLEAR_SCORE) & ~is_design(self.free)))
+        others = max(clear - 1, 0)  # one clear shape may be chance, and must not vouch for itself
+        return float(np.log(min((others + PRIOR_COUNT) / (usual_count + PRIOR_COUNT), MOST_PLENTY)))
 
     def only(self, kept: NDArray[np.bool_]) -> "Found":
         """Some of the shapes, with their draws."""
@@ -70,7 +72,9 @@ def find_shapes(record: Whitened, bank: Bank, log_prior: Floats, start: np.ndarr
         wishing = dropped | exchanged | ((own < 0) & (score > limit))
         if not wishing.any():
             break
-        granted = _strongest(middles, np.where(dropped, 1e6 - score, score - limit + KEEP_MARGIN) * wishing)
+        granted = _strongest(
+            middles, np.where(dropped, DROP_FIRST - score, score - limit + KEEP_MARGIN) * wishing
+        )
         changed = record.count_near(np.r_[proposed[wishing], shapes[own[granted & (own >= 0)]]]) > 0
         shapes = np.r_[np.delete(shapes, own[granted & (own >= 0)]), proposed[granted & ~dropped]]
     else:
@@ -107,5 +111,5 @@ def _strongest(middles: NDArray[np.intp], strength: Floats) -> NDArray[np.bool_]
 
 def _prior_deviation(shapes: np.ndarray) -> Floats:
     """Loose enough to let the record decide, and tight enough that a faint shape does not wander off."""
-    skew = np.where(is_design(shapes), 0, 0.3)
+    skew = np.where(is_design(shapes), 0, SKEW_DEVIATION)
     return np.c_[abs(shapes["size"]), shapes["length_m"] / 4, shapes["length_m"] / 4, skew]

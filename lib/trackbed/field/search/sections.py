@@ -13,9 +13,8 @@ from trackbed.field.search.response import WINDOW
 from trackbed.progress import bar
 from trackbed.records import Floats
 
-SECTION = (
-    40_000  # samples: enough to keep a core busy, and few enough for the bank's odds to fit in its cache
-)
+# Samples: enough to keep a core busy, and few enough for the bank's odds to fit in its cache.
+SECTION = 40_000
 SAME_SHAPE = 2.0  # samples; nearer than this, a shape was found from both sides of a cut
 
 

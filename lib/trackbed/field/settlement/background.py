@@ -11,19 +11,15 @@ from trackbed.records import Floats
 from trackbed.simulator.roughness import fra6_psd
 
 RIDE_CYCLES = np.maximum(CYCLES, CYCLES[1]) / RIDE_STEP_M  # in each metre
-FELT_M = (
-    12.0,
-    500.0,
-)  # the waves that are read: the wheels cancel shorter ones, and longer ones are the sensor's
+# The waves that are read: the wheels cancel shorter ones, and longer ones are the sensor's.
+FELT_M = (12.0, 500.0)
 FELT = high_pass(FELT_M[1] * RIDE_CYCLES) * np.exp(-((FELT_M[0] * RIDE_CYCLES) ** 8))
-FIRST_M = (
-    200.0  # the longest wave of the first pass, so that one curve's trace does not run into the next one's
-)
+# The longest wave of the first pass, so that one curve's trace does not run into the next one's.
+FIRST_M = 200.0
 SHORT_M, TELLING_M = 18.0, 80.0  # waves that show the roughness of a place; and those that tell most of a dip
 NOTCH_FLOOR = 0.01  # no car is known so well that a wave can be restored from less of its power than this
-OFF_CENTRE = (
-    0.15  # so full a notch means a sensor that is nearer to one bogie, and so sees no wave upside down
-)
+# So full a notch means a sensor that is nearer to one bogie, and so sees no wave upside down.
+OFF_CENTRE = 0.15
 QUIETEST = 0.003  # of class 6's power; a smoother record must not inflate the scores
 SLOW_M_S = 7.0  # at this speed, what is left of the sensor's errors matters as much as the track
 

@@ -10,13 +10,13 @@ from threadpoolctl import threadpool_limits
 
 from trackbed.errors import InputError
 from trackbed.field.search.description import describe_shapes
-from trackbed.field.search.shapes import is_design, is_kink
 from trackbed.field.settlement import pieces, plausible
 from trackbed.field.settlement.background import Background
-from trackbed.field.settlement.car import ENOUGH_WINDOWS, Car, Spectra, bounce_hz, fit_car
+from trackbed.field.settlement.car import ENOUGH_WINDOWS, Car, Spectra, fit_car
 from trackbed.field.settlement.curvature import RIDE_STEP_M, Curvature
 from trackbed.field.settlement.profile import settlement_of
-from trackbed.field.settlement.ride_scan import RideScan, scan_ride
+from trackbed.field.settlement.remarks import about_the_car, about_the_track
+from trackbed.field.settlement.ride_scan import scan_ride
 from trackbed.field.settlement.sensor import Sensor
 from trackbed.records import Floats, Ledger, Ride, chainage
 from trackbed.results import Result
@@ -30,12 +30,10 @@ PROFILE_STEP_M = 0.5
 BAND_COLUMNS = ["settlement_mm", "lower_mm", "upper_mm"]
 DIP_COLUMNS = ["centre_m", "length_m", "depth_mm", "lower_mm", "upper_mm", "score"]
 LISTED_MM = 4.0  # the shallowest dip that is listed
-PASSING_M = (
-    120.0  # the speed that counts is the mean over this, so a dip at a station is judged from its sides
-)
-NOISE_WINS = (
-    0.7  # of the speed at which the sensor's noise equals the track; slower, it is three times the track
-)
+# The speed that counts is the mean over this, so a dip at a station is judged from its sides.
+PASSING_M = 120.0
+# Of the speed at which the sensor's noise equals the track; slower, it is three times the track.
+NOISE_WINS = 0.7
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,8 +48,8 @@ class Settlement(Result):
         From 4 mm: `centre_m`, `length_m`, `depth_mm`, `lower_mm`, `upper_mm`, the `score` as for `identify`, and
         any coordinates. A heave has a negative depth.
     unjudged : DataFrame
-        `start_m`, `end_m` and `reason`: too slow (under 20 km/h, or more with a noisy sensor), or gap in the
-        record (over 0.3 s missing, stuck or handled, or a piece under 80 m).
+        `start_m`, `end_m` and `reason`: too slow (under 20 km/h over 120 m, or more with a noisy sensor), or
+        gap in the record (over 0.3 s missing, stuck or handled, or a piece under 80 m).
     legs : DataFrame
         For each run between stops: `start_m`, `end_m`, `passengers`, and whether that was `estimated`.
     vehicle : Vehicle
@@ -177,62 +175,70 @@ def estimate_settlement(
     car = fit_car(shaken, given, parts[-1].leg + 1 if parts else 0, weigh=passengers is None)
 
     position_m = _grid_m(ride, PROFILE_STEP_M)
-    speed_m_s = _along(ride, ride.speed_m_s, position_m)
-    reasons = np.where(speed_m_s < pieces.USEFUL_M_S, TOO_SLOW, GAP)
-    for piece in parts:
-        reasons[
-            slice(
-                *np.searchsorted(position_m, np.sort(piece.position_m[[0, -1]]) + [-RIDE_STEP_M, RIDE_STEP_M])
-            )
-        ] = JUDGED
     table = pd.DataFrame({"position_m": position_m} | dict.fromkeys(BAND_COLUMNS, np.nan))
-    dips, notes = pd.DataFrame(columns=DIP_COLUMNS, dtype=float), [_about_the_car(car, vehicle)]
+    dips, notes = pd.DataFrame(columns=DIP_COLUMNS, dtype=float), [about_the_car(car, vehicle)]
+    reasons = _reasons(ride, parts, position_m, pieces.USEFUL_M_S)
     if parts:
         record = Curvature.of(parts, car, _grid_m(ride, RIDE_STEP_M))
         scan = scan_ride(Sensor(ride, record), Background(record, car, spectra.noise), ledger, progress)
         plausible.refuse_a_return(record, scan.background.white.less(scan.found.shapes))
-        usual_m_s = ndimage.uniform_filter1d(speed_m_s, round(PASSING_M / PROFILE_STEP_M))
-        reasons[usual_m_s < max(pieces.USEFUL_M_S, NOISE_WINS * scan.background.slowest_m_s)] = TOO_SLOW
-        halves_m = record.position_m[0] + RIDE_STEP_M / 2 * np.arange(2 * len(record.position_m))
-        for name, values in zip(
-            BAND_COLUMNS, settlement_of(scan.found, scan.background.white.variance, RIDE_STEP_M), strict=True
-        ):
-            table[name] = np.where(reasons == JUDGED, np.interp(position_m, halves_m, values), np.nan)
+        slowest_m_s = max(pieces.USEFUL_M_S, NOISE_WINS * scan.background.slowest_m_s)
+        reasons = _reasons(ride, parts, position_m, slowest_m_s)
+        table[BAND_COLUMNS] = settlement_of(
+            scan.found, scan.background.white, position_m - record.position_m[0]
+        )
+        table.loc[reasons != JUDGED, BAND_COLUMNS] = np.nan
         events = describe_shapes(scan.found, record.position_m[0])
-        events = events[events["score"] > 0]
-        events = events[np.interp(events["centre_m"], position_m, reasons) == JUDGED]
-        dips, notes = _dips(events), notes + _about_the_track(scan, events)
+        events = events[
+            (events["score"] > 0) & (np.interp(events["centre_m"], position_m, reasons) == JUDGED)
+        ]
+        dips, notes = _dips(events), notes + about_the_track(scan, events)
         if not has_gravity:
             plausible.refuse_unlikely_dips(dips, scan)
-    if (
-        len(spectra.leg) >= ENOUGH_WINDOWS
-        and not len(shaken.leg)
-        and dips.empty
-        and (reasons == JUDGED).any()
-        and not smooth_track
-    ):
+    silent = len(spectra.leg) >= ENOUGH_WINDOWS and not len(shaken.leg) and dips.empty
+    if silent and (reasons == JUDGED).any() and not smooth_track:
         raise plausible.not_a_car_body(
             f"it shows no trace of the track, like a dead sensor. {plausible.IF_SMOOTH}"
         )
 
+    table, dips = _with_coordinates(table, ride, "position_m"), _with_coordinates(dips, ride, "centre_m")
+    return Settlement(
+        table, dips, list_stretches(position_m, reasons), _legs(parts, car), car.vehicle, tuple(notes)
+    )
+
+
+def _reasons(ride: Ride, parts: list[pieces.Piece], position_m: Floats, slowest_m_s: float) -> np.ndarray:
+    """For each position, whether it is judged, and if not why."""
+    speed_m_s = _along(ride, ride.speed_m_s, position_m)
+    reasons = np.where(speed_m_s < pieces.USEFUL_M_S, TOO_SLOW, GAP)
+    for piece in parts:
+        ends_m = np.sort(piece.position_m[[0, -1]]) + [-RIDE_STEP_M, RIDE_STEP_M]
+        reasons[slice(*np.searchsorted(position_m, ends_m))] = JUDGED
+    reasons[ndimage.uniform_filter1d(speed_m_s, round(PASSING_M / PROFILE_STEP_M)) < slowest_m_s] = TOO_SLOW
+    return reasons
+
+
+def _dips(events: pd.DataFrame) -> pd.DataFrame:
+    events = events[(events["shape"] != "step") & (events["size_mm"].abs() >= LISTED_MM)].reset_index()
+    depths = {"depth_mm": "size_mm", "lower_mm": "size_upper_mm", "upper_mm": "size_lower_mm"}
+    return events.assign(**{name: -events[size] for name, size in depths.items()})[DIP_COLUMNS]
+
+
+def _legs(parts: list[pieces.Piece], car: Car) -> pd.DataFrame:
     ends = [(each.leg, *np.sort(each.position_m[[0, -1]])) for each in parts]
     legs = pd.DataFrame(ends, columns=["leg", "start_m", "end_m"]).groupby("leg")
-    legs = legs.agg({"start_m": "min", "end_m": "max"}).assign(
+    return legs.agg({"start_m": "min", "end_m": "max"}).assign(
         passengers=car.passengers, estimated=car.weighed
     )
-    table, dips = with_coordinates(table, ride, "position_m"), with_coordinates(dips, ride, "centre_m")
-    return Settlement(table, dips, list_stretches(position_m, reasons), legs, car.vehicle, tuple(notes))
 
 
-def with_coordinates(table: pd.DataFrame, ride: Ride, column: str) -> pd.DataFrame:
+def _with_coordinates(table: pd.DataFrame, ride: Ride, column: str) -> pd.DataFrame:
     """A table with the `latitude` and `longitude` of a column of positions, if the ride has them."""
-    known = {"latitude": ride.latitude, "longitude": ride.longitude}
+    if ride.latitude is None or ride.longitude is None:
+        return table
+    at_m = table[column].to_numpy(float)
     return table.assign(
-        **{
-            name: _along(ride, each, table[column].to_numpy(float))
-            for name, each in known.items()
-            if each is not None
-        }
+        latitude=_along(ride, ride.latitude, at_m), longitude=_along(ride, ride.longitude, at_m)
     )
 
 
@@ -241,48 +247,5 @@ def _along(ride: Ride, values: Floats, position_m: Floats) -> Floats:
 
 
 def _grid_m(ride: Ride, step_m: float) -> Floats:
-    return step_m * np.arange(
-        np.ceil(ride.position_m.min() / step_m), np.floor(ride.position_m.max() / step_m) + 1
-    )
-
-
-def _dips(events: pd.DataFrame) -> pd.DataFrame:
-    events = events[(events["shape"] != "step") & (events["size_mm"].abs() >= LISTED_MM)]
-    depths = {"depth_mm": "size_mm", "lower_mm": "size_upper_mm", "upper_mm": "size_lower_mm"}
-    return events.assign(**{name: -events[size] for name, size in depths.items()})[DIP_COLUMNS].reset_index(
-        drop=True
-    )
-
-
-def _about_the_car(car: Car, given: Vehicle | None) -> str:
-    name = "the metro B car" if given in (None, Vehicle()) else "the given car"
-    if car.fitted:
-        return (
-            f"The ride is not that of {name}, so the response was taken from the ride: a bounce at "
-            f"{bounce_hz(car.vehicle):.2f} Hz, and bogies {car.vehicle.bogie_centres_m:.1f} m apart."
-        )
-    loads = (
-        " to ".join(f"{each:.0f}" for each in np.unique(np.sort(car.passengers)[[0, -1]].round()))
-        if len(car.passengers)
-        else ""
-    )
-    return (
-        f"Vehicle: {name}."
-        + f" Passengers {'estimated from the ride' if car.weighed else 'assumed'}: {loads}." * bool(loads)
-    )
-
-
-def _about_the_track(scan: RideScan, events: pd.DataFrame) -> list[str]:
-    designed = np.sum(scan.found.shapes["designed"] & ~is_kink(scan.found.shapes))
-    found = np.sum(is_design(scan.found.free) & (scan.found.free["score"] > 0))
-    notes = [
-        f"The track is {np.sqrt(scan.background.power):.2f} times as rough as class 6.",
-        f"Sensor tilt: {abs(np.degrees(scan.tilt_rad)):.1f} degrees.",
-        f"Curves taken away: {designed} from the ledger, and {found} found in the ride.",
-    ]
-    if steps := [
-        f"{each.size_mm:+.0f} mm at {chainage(each.centre_m)}"
-        for each in events.query("shape == 'step'").itertuples()
-    ]:
-        notes.append(f"Steps in the level, as the ramp of a cant makes, are not counted: {', '.join(steps)}.")
-    return notes + scan.notes
+    first, last = np.sort(ride.position_m[[0, -1]]) / step_m
+    return step_m * np.arange(np.ceil(first), np.floor(last) + 1)

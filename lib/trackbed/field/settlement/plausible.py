@@ -16,11 +16,8 @@ from trackbed.simulator.vehicle import GRAVITY_M_S2, Vehicle
 LONGEST_RIDE_M = 2000e3
 HIGH_SPEED_M_S = 60.0  # a speed above this is more often km/h than a high-speed train's
 MOST_BIAS_M_S2 = 0.5  # of a cheap sensor; an axis that lacks this much of gravity leans by 18 degrees
-UNFELT, WEAK, STRONG = (
-    0.002,
-    0.03,
-    25.0,
-)  # the track's power against class 6: none, in units of g, and no track's
+# The track's power against class 6: none, in units of g, and no track's.
+UNFELT, WEAK, STRONG = 0.002, 0.03, 25.0
 LOUD_M_S2 = 0.03  # more noise than any usable sensor has
 CUT_AWAY = {
     7: 0.03,
@@ -28,11 +25,8 @@ CUT_AWAY = {
 }  # so many of the lowest waves have under this share of the noise once in 1,000 rides
 CUT_OVER_S = (60, 1000)  # the shortest record that shows a filter, and the most that is needed
 EVEN_HZ = 15.0  # so high that the bounce does not fold down among the lowest frequencies
-LARGE_MM, STEEP_MM_PER_M, ROUGH = (
-    25.0,
-    1.3,
-    5.0,
-)  # a dip that is no roughness; one that no rail follows; class 4
+# A dip that is no roughness; one that no rail follows; class 4.
+LARGE_MM, STEEP_MM_PER_M, ROUGH = 25.0, 1.3, 5.0
 MIRRORED, MIRROR_M, MOST_SLIP_M = 0.45, 800.0, 200.0  # other track correlates up to 0.3 over this length
 IF_SMOOTH = "If the track really is that smooth, pass `smooth_track=True`"
 

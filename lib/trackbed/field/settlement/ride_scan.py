@@ -6,38 +6,28 @@ from functools import partial
 import numpy as np
 
 from trackbed.field.search.bank import NEVER, Bank, Family
-from trackbed.field.search.design import check_design, unknown_curves
+from trackbed.field.search.design import unknown_curves
 from trackbed.field.search.pursuit import Found
-from trackbed.field.search.refit import Whitened, fit_together
-from trackbed.field.search.response import BEND, CYCLES, Response
+from trackbed.field.search.refit import Whitened
+from trackbed.field.search.response import BEND, Response
 from trackbed.field.search.sections import search_record
-from trackbed.field.search.shapes import forms, is_design, is_kink, to_fit, trace_of
+from trackbed.field.search.shapes import is_design, is_kink, trace_of
 from trackbed.field.settlement.background import Background
-from trackbed.field.settlement.curvature import RIDE_STEP_M, Curvature
+from trackbed.field.settlement.curvature import RIDE_STEP_M
+from trackbed.field.settlement.known_shapes import ledger_curves, unfelt_shapes
 from trackbed.field.settlement.sensor import Sensor
-from trackbed.filters import stretches_of
 from trackbed.records import Ledger
 
-DIPS = Family(
-    "heave", (16, 110), (2.0, NEVER), (12, 45), 0.75, (-0.4, 0.0, 0.4)
-)  # Paper B's, and a little more
+# Paper B's, and a little more.
+DIPS = Family("heave", (16, 110), (2.0, NEVER), (12, 45), 0.75, (-0.4, 0.0, 0.4))
 LONG_DIPS = Family("heave", (120, 260), (0.1, NEVER), (50, 70), 0.75)
 HEAVES = Family("heave", (20, 110), (NEVER, 0.02), (12, 20), 0.5)
 STEPS = Family("step", (30, 150), (0.02, 0.02), (40, 50), 0.5)  # the ramp of a cant, as a rule
 UNLISTED_LONG = 0.02  # as often, with no ledger: two slight changes of gradient make the same trough
-CLEAR_DIPS_PER_KM, FEWEST_DIPS = 1.0, 0.01  # that stand clear on such a line; and the least of that to expect
+CLEAR_DIPS_PER_KM, FEWEST_DIPS = 0.7, 0.01  # that stand clear on such a line; and the least of that to expect
 METRO_CURVES_PER_KM, UNLISTED_CURVES_PER_KM = 3.0, 0.1  # with no ledger, and with one
 LISTED_SHARE = 0.9  # of the ride, that a ledger must cover to count as one
-GAP_PERMILLE = 0.6  # how much the slope may change in one sample of a gap
-LONG_GAP = 10  # samples; from this length, each side of a gap is an end
-BEYOND_PERMILLE, BEYOND_PER_KM = 10.0, 0.1  # and the slope and the curvature beyond an end
-USUAL_RADIUS_M, WRONG_RADIUS = (
-    4000.0,
-    1.5,
-)  # on a metro; and the factor by which a ledger's is then not believed
-PLAIN_PERMILLE = 6.0  # a slighter curve is too short to show its radius
-SHARP_RADIUS_M = 1000.0  # stands for a change of gradient that has no curve
-FIRST_SCORE, FAINTEST_SCORE = 5.0, -1.0  # the least in the first pass; and in the last, where it hardly adds
+FIRST_SCORE, FAINTEST_SCORE = 5.0, -2.5  # the least in the first pass; and in the last, where it hardly adds
 AROUND = 15  # samples on each side of a shape, over which two accounts of it are compared
 SHAPE_COST = 8.0  # the log odds that one more shape must earn
 BRIEF_M = 150.0  # a longer dip lasts as long, at a station, as the bias is averaged over
@@ -59,13 +49,13 @@ class RideScan:
 def scan_ride(sensor: Sensor, background: Background, ledger: Ledger | None, progress: bool) -> RideScan:
     """Find the shapes, with the sensor and the background fitted in turn to what they leave over."""
     record, count = sensor.record, len(sensor.record.known)
-    as_bends = Response(RIDE_STEP_M, background.gain * BEND)
+    bends = partial(trace_of, response=Response(RIDE_STEP_M, background.gain * BEND), count=count)
     background.start(sensor.corrected(np.zeros(count), np.zeros(count))[0])
-    shapes, notes = _designed(record, background.white, ledger)
+    shapes, notes = ledger_curves(record, background.white, ledger)
     listed = len(shapes) and ledger and ledger.covers(record.position_m[record.known]).mean() > LISTED_SHARE
     curves = unknown_curves(RIDE_STEP_M, UNLISTED_CURVES_PER_KM if listed else METRO_CURVES_PER_KM)
     ground = [DIPS, LONG_DIPS.times(1 if listed else UNLISTED_LONG), HEAVES, STEPS]
-    shapes = np.r_[shapes, _unfelt(record)]
+    shapes = np.r_[shapes, unfelt_shapes(record)]
 
     def search(families: list[Family], start: np.ndarray, limit: float) -> Found:
         bank = Bank(families, background.white.response)
@@ -73,10 +63,7 @@ def scan_ride(sensor: Sensor, background: Background, ledger: Ledger | None, pro
 
     def learn_from(shapes: np.ndarray, least_dip: float) -> float:
         # A long dip and an error in the bias look alike at a stop, and would hold each other up.
-        brief, bends = (
-            is_design(shapes) | (shapes["length_m"] < BRIEF_M),
-            partial(trace_of, response=as_bends, count=count),
-        )
+        brief = is_design(shapes) | (shapes["length_m"] < BRIEF_M)
         bend_mm, tilt_rad = sensor.corrected(bends(shapes[brief]), bends(shapes[shapes["kind"] == "curve"]))
         # A curve or a dip goes on through a gap. The gap's own kink is left out, or nothing would hold it.
         bend_mm += ~record.known * bends(shapes[~is_kink(shapes)])
@@ -91,7 +78,7 @@ def scan_ride(sensor: Sensor, background: Background, ledger: Ledger | None, pro
     shapes = _better_of(common, any_kind, background.white)
     learn_from(shapes, np.inf)
     shapes = search([DIPS, *curves[:2]], shapes, CLEAR_DIP).shapes
-    shapes["designed"] &= is_design(shapes)
+    shapes["designed"] &= is_design(shapes)  # the rare shapes are let go, now that their kinds join the bank
     learn_from(shapes, CLEAR_DIP)
     found = search(ground + curves, shapes, 0)
     tilt_rad = learn_from(found.shapes, CLEAR_DIP)
@@ -115,42 +102,3 @@ def _better_of(common: np.ndarray, any_kind: np.ndarray, white: Whitened) -> np.
     held = any_kind[rare]
     held["designed"] = True
     return np.r_[common[kept], held]
-
-
-def _designed(record: Curvature, white: Whitened, ledger: Ledger | None) -> tuple[np.ndarray, list[str]]:
-    if ledger is not None and ledger.gradients is not None:
-        ledger = replace(ledger, gradients=ledger.gradients.fillna({"radius_m": SHARP_RADIUS_M}))
-    design = check_design(
-        white, record.position_m[0], ledger, np.ones((1, len(CYCLES))), np.zeros(1), np.array([""])
-    )
-    design.shapes["prior_deviation"][:, 2] += RIDE_STEP_M / 4  # a length under a step cannot be seen
-    shapes, loose = design.shapes, design.shapes.copy()
-    # Let each curve take the length that the ride shows. A dip in it changes that less than a wrong radius does.
-    loose["prior_deviation"][:, 2] = np.maximum(loose["length_m"], abs(loose["size"]) * USUAL_RADIUS_M / 1000)
-    for _ in range(2):
-        fit_together(white, loose, loose["kind"] == "curve")
-    plain = (shapes["kind"] == "curve") & (abs(shapes["size"]) > PLAIN_PERMILLE)
-    errors = np.log(loose["length_m"] / shapes["length_m"])
-    all_wrong = plain.sum() > 1 and abs(np.median(errors[plain])) > np.log(WRONG_RADIUS) / 2
-    wrong = plain & (all_wrong | (abs(errors) > np.log(WRONG_RADIUS)))
-    shapes[wrong] = loose[wrong]
-    notes = [f"Curves whose radius is not the ledger's, and was fitted: {wrong.sum()}."] * bool(wrong.any())
-    return shapes, design.notes + notes
-
-
-def _unfelt(record: Curvature) -> np.ndarray:
-    """Shapes of a size to be fitted, for what the ride did not feel: a kink in a short gap, a curve beyond an end."""
-    starts, stops = np.transpose([(gap.start, gap.stop) for gap in stretches_of(~record.known)])
-    short = stops - starts < LONG_GAP
-    short[[0, -1]] = False
-    ends = np.r_[stops[:-1][~short[:-1]] - 1, starts[1:][~short[1:]]]
-    middles = np.r_[(starts + stops)[short] // 2, ends, ends]
-    sizes = np.r_[
-        GAP_PERMILLE * np.sqrt(stops - starts)[short], np.repeat([BEYOND_PERMILLE, BEYOND_PER_KM], len(ends))
-    ]
-    kinds = ["curve"] * (len(middles) - len(ends)) + ["ramp"] * len(ends)
-    shapes = to_fit(
-        forms(kinds, 0, RIDE_STEP_M * middles, RIDE_STEP_M, 0), np.outer(sizes, [1, 0, 0, 0]), True
-    )
-    shapes["middle"] = middles
-    return shapes

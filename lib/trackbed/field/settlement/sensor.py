@@ -16,7 +16,9 @@ BIAS_S, BIAS_M = 15.0, 200.0  # the bias is averaged over at least this long, an
 QUIET_M_S = 8.0  # below this speed the track shakes the sensor less than its own noise does
 DEVIATIONS = np.array([0.05, 1.0, 1.0])  # of the tilt in radians, and of the factors on the other two terms
 LEVEL_OVER = 1000  # samples; the median slope of so much line is taken as level
-ROBUST_ROUNDS = 4
+ROBUST_ROUNDS, OUTLYING = 4, 4.0  # an error of so many times the median counts half
+WHOLE_SECOND = 0.8  # of the usual samples; a second with fewer is left out
+STEP_S = 1.0  # a longer time between two samples of the record is a gap
 
 
 class Sensor:
@@ -33,7 +35,7 @@ class Sensor:
         self.along_m_s2, speed_m_s = np.diff(speed_m_s), (speed_m_s[1:] + speed_m_s[:-1]) / 2
         self.position_m = np.interp(self.middles_s, ride.time_s, ride.position_m)
         counts = np.histogram(time_s, self.edges_s)[0]
-        self.weight = (counts > 0.8 * np.median(counts)) / (speed_m_s**3 + QUIET_M_S**3)
+        self.weight = (counts > WHOLE_SECOND * np.median(counts)) / (speed_m_s**3 + QUIET_M_S**3)
         self.width_s = max(BIAS_S, BIAS_M / np.median(record.speed_m_s[record.known]))
 
     def corrected(self, track_mm: Floats, curves_mm: Floats) -> tuple[Floats, float]:
@@ -54,24 +56,26 @@ class Sensor:
             each[record.known][:: self.direction] for each in (record.time_s, track_mm / mm_per_m_s2)
         )
         left = self.felt_m_s2 - cell_means(
-            time_s, np.where(np.diff(time_s, append=np.inf) < 1, track_m_s2, 0), self.edges_s
+            time_s, np.where(np.diff(time_s, append=np.inf) < STEP_S, track_m_s2, 0), self.edges_s
         )
         columns = np.vstack(
             [left, terms(self.along_m_s2, np.interp(self.position_m, record.position_m, slope))]
         )
+        # Each column less its local mean is free of the bias, so the three factors come from one ridge regression.
         trust = np.ones(len(left))
         for _ in range(ROBUST_ROUNDS):
             weight = self.weight * trust
             means = ndimage.gaussian_filter1d(columns * weight, self.width_s)
             means /= ndimage.gaussian_filter1d(weight, self.width_s) + 1e-300
             varying = columns - means
+            # Only what lasts some seconds counts as noise here. The bounce averages out.
             precision = weight / np.mean(weight * ndimage.uniform_filter1d(varying[0], 5) ** 2 + 1e-300)
             normal = varying[1:] * precision @ varying.T
             factors = np.linalg.solve(normal[:, 1:] + np.diag(DEVIATIONS**-2), normal[:, 0])
             lasting = abs(ndimage.uniform_filter1d(varying[0] - factors @ varying[1:], 3)) * np.sqrt(
                 self.weight
             )
-            trust = 1 / (1 + (lasting / (4 * np.median(lasting[self.weight > 0]) + 1e-12)) ** 2)
+            trust = 1 / (1 + (lasting / (OUTLYING * np.median(lasting[self.weight > 0]) + 1e-12)) ** 2)
         bias = np.interp(record.time_s, self.middles_s, means[0] - factors @ means[1:])
         errors_m_s2 = bias + factors @ terms(record.along_m_s2, slope)
         return record.known * (record.bend_mm - errors_m_s2 * mm_per_m_s2), float(factors[0])
