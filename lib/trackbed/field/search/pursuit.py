@@ -23,7 +23,7 @@ DROP_FIRST = 1e6  # more than any score, so that a shape goes before another is 
 SKEW_DEVIATION = 0.3  # few settlements lean further than twice this
 APART = 8  # samples between two places that are weighed at once
 # The share that its formula may miss of a deformation, of a curve that was found, and of one that a ledger gives.
-MISFIT, CURVE_MISFIT, DESIGN_MISFIT = 0.07, 0.01, 0.005
+MISFIT, CURVE_MISFIT, DESIGN_MISFIT = 0.07, 0.015, 0.005
 
 
 @dataclass(frozen=True, eq=False)

@@ -23,7 +23,8 @@ DIPS = Family("heave", (16, 110), (2.0, NEVER), (12, 45), 0.75, (-0.4, 0.0, 0.4)
 LONG_DIPS = Family("heave", (120, 260), (0.1, NEVER), (50, 70), 0.75)
 HEAVES = Family("heave", (20, 110), (NEVER, 0.02), (12, 20), 0.5)
 STEPS = Family("step", (30, 150), (0.02, 0.02), (40, 50), 0.5)  # the ramp of a cant, as a rule
-UNLISTED_LONG = 0.02  # as often, with no ledger: two slight changes of gradient make the same trough
+# With no ledger, slight changes of gradient make the same trough, so a long dip counts only if it is very clear.
+UNLISTED_LONG = 1e-8
 CLEAR_DIPS_PER_KM, FEWEST_DIPS = 0.7, 0.01  # that stand clear on such a line; and the least of that to expect
 METRO_CURVES_PER_KM, UNLISTED_CURVES_PER_KM = 3.0, 0.1  # with no ledger, and with one
 LISTED_SHARE = 0.9  # of the ride, that a ledger must cover to count as one
@@ -74,7 +75,7 @@ def scan_ride(sensor: Sensor, background: Background, ledger: Ledger | None, pro
 
     # A heave or a long dip can imitate two common shapes, and the other way round, so look both ways at first.
     common = search([DIPS, *curves[:2]], shapes, FIRST_SCORE).shapes
-    any_kind = search([replace(DIPS, per_km=(1.0, 1.0)), ground[1], *curves[:2]], shapes, FIRST_SCORE).shapes
+    any_kind = search([replace(DIPS, per_km=(1.0, 1.0)), LONG_DIPS, *curves[:2]], shapes, FIRST_SCORE).shapes
     shapes = _better_of(common, any_kind, background.white)
     learn_from(shapes, np.inf)
     shapes = search([DIPS, *curves[:2]], shapes, CLEAR_DIP).shapes
