@@ -108,10 +108,8 @@ def _draw_channel(result: "Deformations", ax: Axes, start_m: float, end_m: float
     level, low_passed = result.channel.level, result.channel.low_passed.between(start_m, end_m)
     if close := end_m - start_m < DETAIL_M:
         draw_level(level.between(start_m, end_m), ax, color=style.RAW, lw=0.7, label="level")
-        if result.curves_mm is not None:
-            curves_mm = result.curves_mm[np.searchsorted(level.position_m, start_m) :][
-                : len(low_passed.position_m)
-            ]
+        if result.curves is not None:
+            curves_mm = np.interp(low_passed.position_m, result.curves.position_m, result.curves.level_mm)
             if abs(curves_mm).max() > VISIBLE_MM:
                 ax.plot(low_passed.position_m, curves_mm, "--", color=style.OURS, lw=1, label="fitted curve")
     draw_level(low_passed, ax, color=style.INK, lw=1.3 if close else 0.6, label="low-passed level")

@@ -18,8 +18,12 @@ def right(line):
 
 
 def same_events(ours, right):
-    np.testing.assert_allclose(ours.table["centre_m"], right.table["centre_m"], atol=8)
-    assert list(ours.table["shape"]) == list(right.table["shape"])
+    """Each clear event of one is in the other. Those at the very limit may fall on either side of it."""
+    for one, other in ((ours.table, right.table), (right.table, ours.table)):
+        clear = one[one["score"] > 3]
+        apart_m = abs(clear[["centre_m"]].to_numpy() - other["centre_m"].to_numpy())
+        assert len(clear) > 15 and apart_m.min(axis=1).max() <= 8
+        assert list(clear["shape"]) == list(other["shape"][apart_m.argmin(axis=1)])
 
 
 def test_a_true_ledger_draws_no_remark(right, line):
@@ -70,7 +74,7 @@ def test_curves_upside_down_are_refused_and_either_argument_settles_it(line, rig
 
 def test_a_survey_with_no_trace_of_the_curves_is_judged_and_says_so(line):
     found = tb.identify(line.survey(instrument=tb.Instrument(None)), line.ledger)
-    assert "no trace" in repr(found) and not found.curves_mm.any()
+    assert "no trace" in repr(found) and not found.curves.level_mm.any()
 
 
 def test_short_records_do_not_invent_a_fault(line):

@@ -30,6 +30,7 @@ MIN_SCORES = {
 }
 LONGEST_AT_JOIN_M = 160.0  # a longer shape is not made by a join or a gap that it is centred on
 FINE_M = 2.5  # coarser samples have blind waves of their own, like a chord's
+EACH_METRE = round(1 / SPACING_M)  # often enough to read the peak of a low-passed wave
 STEP_LOBE_M = 45.0  # even a short step has its two lobes this far from its centre
 EVENT_COLUMNS = [
     "start_m", "end_m", "centre_m", "type", "score", "amplitude_mm", "length_m", "shape", "structure", "name",
@@ -52,7 +53,7 @@ class Deformations(Result):
         As it fits the record: see `notes`.
     method : str
         The method that was used.
-    curves_mm : array or None
+    curves : Level or None
         The low-passed trace of the vertical curves, where the method took it away.
     notes : tuple of str
         What the default method found out about the instrument and the ledger.
@@ -70,7 +71,7 @@ class Deformations(Result):
     channel: Channel
     ledger: Ledger | None
     method: str
-    curves_mm: Floats | None = None
+    curves: Level | None = None
     notes: tuple[str, ...] = ()
     joins: pd.DataFrame = field(default_factory=pd.DataFrame)
 
@@ -295,16 +296,16 @@ def _matched(
     judged = middle | np.any(sides, axis=0) & (events["length_m"] > LONGEST_AT_JOIN_M)
     judged &= ~within(events["centre_m"], joins) | (events["length_m"] > LONGEST_AT_JOIN_M)
     events = events[judged & (events["score"] > limit)].reset_index(drop=True)
-    curves_mm = np.interp(x, scan.record.position_m, scan.curves_mm())
-    own_mm = channel.low_passed.level_mm - curves_mm
+    curves, at_m = scan.curves(), x[::EACH_METRE].copy()
+    own_mm = channel.low_passed.level_mm[::EACH_METRE] - np.interp(at_m, curves.position_m, curves.level_mm)
     signs = events["shape"].map({"dip": -1, "heave": 1, "step": 0})
     peaks = [
-        find_peak(x, own_mm, event, sign) for event, sign in zip(events.itertuples(), signs, strict=True)
+        find_peak(at_m, own_mm, event, sign) for event, sign in zip(events.itertuples(), signs, strict=True)
     ]
     events["amplitude_mm"] = own_mm[np.array(peaks, dtype=int)]
     table = events.join(match(events["centre_m"], scan.design.ledger, in_curve=np.zeros(len(events), bool)))
     return Deformations(
-        table[EVENT_COLUMNS].round(3), channel, scan.design.ledger, "matched", curves_mm, scan.notes(), joins
+        table[EVENT_COLUMNS].round(3), channel, scan.design.ledger, "matched", curves, scan.notes(), joins
     )
 
 

@@ -22,7 +22,7 @@ from trackbed.field.search.sections import search_record
 from trackbed.field.search.shapes import is_design, trace_of
 from trackbed.filters import low_pass_gain
 from trackbed.matching import transitions, vertical_curves, within
-from trackbed.records import Floats, Ledger
+from trackbed.records import Floats, Ledger, Level
 from trackbed.simulator.instrument import Instrument
 
 DEFAULT_SCORE = 0.0  # even odds
@@ -31,8 +31,8 @@ LEANS = (-0.4, 0.0, 0.4)
 # Published settlements are 40-200 m long and up to 55 mm deep. We assume that a half of all shapes are dips.
 DEFORMATIONS = [
     Family("heave", USUAL_M, (0.45, 0.2), (11, 18), 0.7, LEANS),
-    Family("step", USUAL_M, (0.08, 0.08), (11, 18), 0.7),
-    Family("s_wave", USUAL_M, (0.08, 0.08), (11, 18), 0.7),
+    Family("step", USUAL_M, (0.08, 0.08), (11, 18), 0.7, LEANS),
+    Family("s_wave", USUAL_M, (0.08, 0.08), (11, 18), 0.7, LEANS),
 ]
 # A channel shows only the shoulders of anything longer, and nothing beyond 300 m. Ground sinks by decimetres, but
 # frost lifts it by centimetres: the hump between two troughs is no heave.
@@ -93,11 +93,12 @@ class Scan:
             )
         return tuple(notes)
 
-    def curves_mm(self) -> Floats:
-        """The trace of the vertical curves in the low-passed channel, at the record's positions."""
+    def curves(self) -> Level:
+        """The trace of the vertical curves in the low-passed channel."""
         shown_by = Instrument() if self.instrument.is_trolley else self.instrument
         response = Response(COARSE_STEP_M, shown_by.gain(FREQUENCY) * low_pass_gain(FREQUENCY))
-        return trace_of(self.found.shapes[is_design(self.found.shapes)], response, len(self.record.bend_mm))
+        curves = self.found.shapes[is_design(self.found.shapes)]
+        return Level(self.record.position_m, trace_of(curves, response, len(self.record.position_m)))
 
 
 def scan(channel: Channel, ledger: Ledger | None, limit: float, causal: str | None) -> Scan:
@@ -114,14 +115,17 @@ def scan(channel: Channel, ledger: Ledger | None, limit: float, causal: str | No
     if design.ledger is not None:
         log_prior += np.log(AT_TRANSITIONS) * within(record.position_m, transitions(design.ledger))
 
-    def search(white: Whitened, instrument: int, start: np.ndarray, limit: float) -> Found:
+    def search(
+        white: Whitened, families: list[Family], instrument: int, start: np.ndarray, limit: float
+    ) -> Found:
         response = Response(COARSE_STEP_M, white.response.gain * among.gains[instrument])
         bank = Bank(families, response, 0 if record.unfiltered else BESIDE)
         return search_record(replace(white, response=response), bank, log_prior, start, limit)
 
     # Deformations and curves spoil the first picture of ordinary track, so draw it again without them.
     best = design.instrument
-    first = search(white, best, design.shapes, DEFAULT_SCORE)
+    rough = [replace(each, skews=(0.0,), length_ratio=each.length_ratio**2) for each in families]
+    first = search(white, rough, best, design.shapes, DEFAULT_SCORE)
     as_bends = Response(COARSE_STEP_M, among.gains[best] * BEND)
     plain_mm = record.bend_mm - trace_of(first.shapes, as_bends, len(log_prior))
     whitening, log_odds = ordinary.fit_spectrum(record, plain_mm, among.instruments, among.gains)
@@ -135,7 +139,7 @@ def scan(channel: Channel, ledger: Ledger | None, limit: float, causal: str | No
     start = (
         first.shapes if best == design.instrument or len(design.shapes) > GAUGING_CURVES else design.shapes
     )
-    found = search(_whitened(record, plain_mm, whitening), best, start, min(limit, DEFAULT_SCORE))
+    found = search(_whitened(record, plain_mm, whitening), families, best, start, min(limit, DEFAULT_SCORE))
     if not record.unfiltered:
         error = size_error(found.draws["length_m"], len(design.shapes), judged_m)
         found.draws["size"] *= np.exp(error * normal_scores(np.sqrt(2)))

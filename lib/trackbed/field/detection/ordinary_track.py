@@ -21,7 +21,7 @@ SMOOTHEST = 5.0  # mm² m at 100 m: no track is better, so a cleaner record must
 FLOOR = 0.01  # waves that an instrument has pressed below this share of the power at 100 m are not trusted
 LONGEST_WAVE_M = {False: 330.0, True: 1000.0}  # that is read in a channel, and in an unfiltered survey
 # Fades out before the camber of 32 m girders, which no spectrum can describe as it comes and goes.
-BELOW_GIRDERS = np.sin(np.pi / 2 * np.clip((1 / 34.5 - FREQUENCY) / (1 / 34.5 - 1 / 46), 0, 1))
+BELOW_GIRDERS = np.sin(np.pi / 2 * np.clip((1 / 34 - FREQUENCY) / (1 / 34 - 1 / 40), 0, 1))
 
 USUAL_LONGEST_M, LOG_LONGEST_DEVIATION = 130.0, 0.15
 POWER_LAWS = np.arange(1.6, 4.5, 0.2)  # the exponents that are tried for the track's spectrum

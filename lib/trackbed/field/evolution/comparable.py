@@ -51,9 +51,10 @@ def scan_run(level: Level, ledger: Ledger | None, **settings: Any) -> ScannedRun
     """Run `identify`, and thin what it saw."""
     found = identify(level, ledger, **settings)
     channel, every = found.channel, slice(None, None, round(TRACE_STEP_M / found.channel.level.spacing_m))
-    assert found.curves_mm is not None
-    parts = channel.level.position_m, channel.low_passed.level_mm, found.curves_mm, channel.judged
-    position_m, low_passed_mm, curves_mm, judged = (each[every].astype(float) for each in parts)
+    assert found.curves is not None
+    parts = channel.level.position_m, channel.low_passed.level_mm, channel.judged
+    position_m, low_passed_mm, judged = (each[every].astype(float) for each in parts)
+    curves_mm = np.interp(position_m, found.curves.position_m, found.curves.level_mm)
     return ScannedRun(found.table, position_m, low_passed_mm, curves_mm, judged, channel.unfiltered)
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import signal, special
+from scipy import signal, sparse, special
 
 from trackbed.field.search.refit import REACH, Whitened
 from trackbed.field.search.response import WINDOW, Response, around
@@ -88,16 +88,18 @@ class Bank:
         weight = around((1 / record.variance).astype(np.float32), middles)
         piece = around(record.less(shapes).astype(np.float32), middles)
         piece[own >= 0] += shapes["trace"][own[own >= 0]]
-        match, energy = (piece * weight) @ self.templates.T, weight @ self.squares.T
-
         crowded, jacobian, strain = _neighbours(shapes, middles, own, record.response.step_m)
         weighted = jacobian * weight[crowded, None]
         precision = weighted.astype(float) @ jacobian.swapaxes(1, 2) + np.eye(jacobian.shape[1])
         root = np.linalg.inv(np.linalg.cholesky(precision)).astype(np.float32)
-        imitated = np.tensordot(root @ weighted, self.templates, (2, 1))
+        imitable = root @ weighted  # the directions in which the neighbours can move
         wanted = root @ (weighted @ piece[crowded, :, None] - strain[..., None])
-        match[crowded] -= (wanted.swapaxes(1, 2) @ imitated)[:, 0]
-        left = energy[crowded] - np.einsum("pjt,pjt->pt", imitated, imitated)
+        piece *= weight
+        piece[crowded] -= (wanted.swapaxes(1, 2) @ imitable)[:, 0]
+        match, energy = piece @ self.templates.T, weight @ self.squares.T
+        place, direction = np.nonzero(imitable.any(axis=2))
+        by_place = sparse.eye_array(len(imitable), dtype=np.float32, format="csc")[:, place]
+        left = energy[crowded] - by_place @ (imitable[place, direction] @ self.templates.T) ** 2
         energy[crowded] = np.maximum(left, LEAST_LEFT * energy[crowded])
 
         # The likelihood of a size is a narrow Gaussian, so its integral over the prior is Laplace's.
@@ -106,12 +108,12 @@ class Bank:
         log_size = np.log(abs(size) + 1e-12)
         log_odds = match * size / 2 + np.log(deviation / self.log_deviation) - log_size
         log_odds -= ((log_size - self.log_median) / self.log_deviation) ** 2 / 2
-        log_odds += np.where(size < 0, self.log_falling, self.log_rising)
+        log_odds += self.log_rising + (size < 0) * (self.log_falling - self.log_rising)
         curves = (shapes["kind"] == "curve") & ~is_kink(shapes)
         others = record.count_near(shapes[curves], CURVES_APART)[middles] - np.r_[curves, False][own]
-        log_odds -= CROWDED_CURVE * np.outer(others > 0, self.shapes["kind"] == "curve")
+        log_odds[np.ix_(others > 0, self.shapes["kind"] == "curve")] -= CROWDED_CURVE
         others = record.count_near(shapes, REACH // 2)[middles] - (own >= 0)
-        log_odds -= self.beside * (others[:, None] > 0)
+        log_odds[others > 0] -= self.beside
         return Odds(self.shapes, record.response.step_m * middles.astype(float), log_odds, size, deviation)
 
 

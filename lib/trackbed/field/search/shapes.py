@@ -95,10 +95,11 @@ def linearised(shapes: np.ndarray, response: Response, count: int) -> np.ndarray
     unit = response.of_profiles(profiles_mm(form, position_m))
     shapes["trace"], shapes["jacobian"][:, 0] = size * unit, shapes["prior_deviation"][:, :1] * unit
     for column, name in enumerate(PARAMETERS[1:], 1):
-        nudged = form.copy()
-        nudged[name] += NUDGE * shapes["prior_deviation"][:, column]
-        change = response.of_profiles(profiles_mm(nudged, position_m)) - unit
-        shapes["jacobian"][:, column] = size * change / NUDGE
+        free = shapes["prior_deviation"][:, column] > 0
+        nudged = form[free]
+        nudged[name] += NUDGE * shapes["prior_deviation"][free, column]
+        change = response.of_profiles(profiles_mm(nudged, position_m[free])) - unit[free]
+        shapes["jacobian"][free, column] = size[free] * change / NUDGE
     return shapes
 
 
