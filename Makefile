@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 READY := .venv/.ready
 
@@ -23,7 +23,7 @@ site: $(READY)
 	$(BIN)/python -m sphinx -W --keep-going -q -E -b html book site
 
 # pip compiles what it installs, without which `import keras` is three times slower.
-$(READY): pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
+$(READY): pyproject.toml constraints.txt .python-version
+	$(PYTHON) -m venv --clear .venv
 	$(BIN)/python -m pip install -c constraints.txt -e ".[test,site,dask]"
 	touch $@

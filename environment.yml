@@ -4,7 +4,7 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python=3.12
+  - python=3.14
   - pip
   # conda-forge's TensorFlow trails PyPI's, so it comes from pip, with the versions that it was tested with.
   - pip:

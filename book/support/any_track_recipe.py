@@ -76,7 +76,7 @@ def draw_records(rng: np.random.Generator) -> tb.Records:
     acceleration, speed, settlement_mm = cut[rng.permutation(len(cut))].swapaxes(0, 1)
     noise = log_uniform(NOISE_M_S2, len(cut), rng)[:, None] * rng.normal(size=acceleration.shape)
     signals = {"acceleration": acceleration + noise + rng.normal(0, 0.02, (len(cut), 1)), "speed": speed}
-    position_m = np.tile(SAMPLE_STEP_M * np.arange(141), (len(cut), 1))
+    position_m = np.tile(SAMPLE_STEP_M * np.arange(141.0), (len(cut), 1))
     return tb.Records(("drawn",) * len(cut), position_m, signals, settlement_mm, tb.Vehicle())
 
 

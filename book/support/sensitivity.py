@@ -63,7 +63,7 @@ class Study:
     roughness: dict[float, Floats]  # [profile, time, the same]
 
     @classmethod
-    def run(cls, car: tb.Vehicle, speeds_m_s: Sequence[float], profiles: Sequence[tb.Level]) -> "Study":
+    def run(cls, car: tb.Vehicle, speeds_m_s: Sequence[float], profiles: Sequence[tb.Level]) -> Study:
         """Simulate them all. Depth scales a dip's response, so one depth of each length will do."""
 
         def signals(run: tb.Run) -> Floats:

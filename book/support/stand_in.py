@@ -23,7 +23,7 @@ def field_stand_in(
     first_m, span_m = START_M - 100, LENGTH_M + 200
     centres_m = rng.uniform(first_m + 50, first_m + span_m - 50, int(span_m / 20))
     lengths_m = rng.uniform(20, 80, len(centres_m))
-    dips = map(Dip, centres_m, lengths_m, lengths_m * rng.uniform(0.05, 0.25, len(centres_m)))
+    dips = map(Dip, centres_m, lengths_m, lengths_m * rng.uniform(0.05, 0.25, len(centres_m)), strict=True)
     rough = fra6_roughness(span_m + 800, seed=seed + 1)
     rough = replace(rough, position_m=rough.position_m + first_m - 400)
     track = Track(length_m=first_m + span_m)

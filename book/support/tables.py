@@ -77,7 +77,7 @@ def as_latex(table: pd.DataFrame, caption: str, label: str) -> str:
         r"\begin{adjustbox}{max width=\linewidth}",
         rf"\begin{{tabular}}{{{''.join('r' if each else 'l' for each in numbers)}}}",
         r"\toprule",
-        " & ".join(map(_header, text.columns, numbers)) + r" \\",
+        " & ".join(map(_header, text.columns, numbers, strict=True)) + r" \\",
         r"\midrule",
         *rows,
         r"\bottomrule",

@@ -2,11 +2,9 @@
 
 import sys
 from collections.abc import Iterable
-from typing import Any, TypeVar
+from typing import Any
 
 from tqdm import tqdm
-
-T = TypeVar("T")
 
 
 class _NotebookLine:
@@ -24,7 +22,7 @@ class _NotebookLine:
             self.handle = display(shown, raw=True, display_id=True)
 
 
-def bar(items: Iterable[T] | None, label: str, total: int | None = None, show: bool = True) -> Any:
+def bar[T](items: Iterable[T] | None, label: str, total: int | None = None, show: bool = True) -> Any:
     """Iterate with a progress bar, or with no `items` give one to `update`. A second's work shows none."""
     in_notebook = "IPython" in sys.modules and hasattr(sys.modules["IPython"].get_ipython(), "kernel")
     stream: Any = _NotebookLine() if in_notebook else sys.stderr

@@ -114,7 +114,7 @@ class Level(_Record):
         """The usual distance between samples."""
         return float(np.median(np.diff(self.position_m[:100_000])))
 
-    def between(self, start_m: float, end_m: float) -> "Level":
+    def between(self, start_m: float, end_m: float) -> Level:
         """A part of the record.
 
         Parameters

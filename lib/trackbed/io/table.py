@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager
 from functools import partial, reduce
 from os import PathLike
 from pathlib import Path
-from typing import IO, TypeAlias, TypedDict
+from typing import IO, TypedDict
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,7 @@ from trackbed.io import cells, layout, names, sources
 from trackbed.io.text_blocks import Block, Cutter, is_text
 from trackbed.records import Floats
 
-Source: TypeAlias = str | PathLike[str] | pd.DataFrame
+type Source = str | PathLike[str] | pd.DataFrame
 Columns = str | int | Sequence[str | int] | None
 
 SAMPLE_LINES = 300

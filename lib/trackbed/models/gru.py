@@ -303,7 +303,7 @@ def _resume(checkpoint: Path, job: np.ndarray, variables: list[Any]) -> tuple[np
     """Put a checkpoint's state in `variables`, and give its history and its best weights."""
     try:
         saved_job, history, *arrays = load_arrays(checkpoint)
-    except (BadZipFile, EOFError, OSError, ValueError):
+    except BadZipFile, EOFError, OSError, ValueError:
         raise InputError(f"{checkpoint} is not a checkpoint. Name another file.") from None
     if str(saved_job) != str(job):
         raise InputError(f"{checkpoint} is from other data or settings. Delete it, or name another file.")

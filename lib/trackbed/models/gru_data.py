@@ -83,7 +83,7 @@ class Records:
     def __len__(self) -> int:
         return len(self.names)
 
-    def named(self, *names: str) -> "Records":
+    def named(self, *names: str) -> Records:
         """Some of the records, by name.
 
         Parameters
@@ -106,7 +106,7 @@ class Records:
             raise InputError(f"There is no record {min(missing)}. Choose from {sorted(set(self.names))}.")
         return self.rows([self.names.index(name) for name in names])
 
-    def rows(self, which: slice | list[int]) -> "Records":
+    def rows(self, which: slice | list[int]) -> Records:
         """Some of the records, by number.
 
         Parameters
@@ -127,7 +127,7 @@ class Records:
         """
         return self._cut(tuple(np.array(self.names)[which].tolist()), lambda values: values[which])
 
-    def halves(self) -> "Records":
+    def halves(self) -> Records:
         """Each record cut in two at its middle sample, which both halves keep.
 
         Returns
@@ -149,7 +149,7 @@ class Records:
         spans = zip(self.names * 2, cut.position_m, strict=True)
         return replace(cut, names=tuple(f"{name} ({x[0]:g}-{x[-1]:g} m)" for name, x in spans))
 
-    def _cut(self, names: tuple[str, ...], cut: Callable[[Floats], Floats]) -> "Records":
+    def _cut(self, names: tuple[str, ...], cut: Callable[[Floats], Floats]) -> Records:
         signals, beyond = ({name: cut(each[name]) for name in each} for each in (self.signals, self.beyond))
         return Records(names, cut(self.position_m), signals, cut(self.settlement_mm), self.vehicle, beyond)
 

@@ -244,7 +244,7 @@ def read_header(path: Path) -> dict[str, Any]:
         version = header["format_version"]
     except FileNotFoundError:
         raise InputError(f'There is no file {path}. The shipped network is named "any_track".') from None
-    except (BadZipFile, EOFError, KeyError, OSError, TypeError, ValueError):
+    except BadZipFile, EOFError, KeyError, OSError, TypeError, ValueError:
         raise InputError(f"{path} is not a network that `network.save` wrote, or it is damaged.") from None
     if version > FORMAT_VERSION:
         raise InputError(

@@ -2,14 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 from trackbed.validation import require_known
 
-Recipe = TypeVar("Recipe")
 
-
-def choose_recipe(owner: str, recipe: Any, named: Mapping[str, Recipe], **overruled: Any) -> Recipe:
+def choose_recipe[Recipe](owner: str, recipe: Any, named: Mapping[str, Recipe], **overruled: Any) -> Recipe:
     """The recipe that was given or named, with each of `overruled` that is not None in place of its own."""
     if not isinstance(recipe, type(named["paper"])):
         require_known(owner, [recipe], named, "recipe")

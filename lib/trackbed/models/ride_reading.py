@@ -50,7 +50,7 @@ class Scope:
         return self.vehicle is not None
 
     @classmethod
-    def of(cls, records: Records) -> "Scope":
+    def of(cls, records: Records) -> Scope:
         """The scope of these training records. Without acceleration and speed it admits no ride."""
         if not {"acceleration", "speed"} <= set(records.signals):
             return cls((0.0, 0.0), (0.0, 0.0), 0, records.vehicle)
@@ -80,7 +80,7 @@ class PredictedSettlement(Result):
     Examples
     --------
     >>> import trackbed as tb
-    >>> ride = tb.simulate_ride(2000, 25, [], longest_wave_m=50, slopes=False, stops_m=[1000]).ride
+    >>> ride = tb.simulate_ride(2000, 25, [], longest_wave_m=50, slopes=False, tilt_degrees=0, stops_m=[1000]).ride
     >>> tb.load_network("any_track").predict(ride).unjudged["reason"].tolist()
     ['too slow']
     """
@@ -127,7 +127,7 @@ def read_along(ride: Ride, network: "Network") -> PredictedSettlement:
     # A record knows least about its ends.
     weight = np.broadcast_to(np.hanning(scope.samples + 2)[1:-1] ** 2, rows.shape) * (rows >= 0)
     total, trusted, summed_mm = (
-        np.bincount(abs(rows).ravel(), (weight * each).ravel(), len(travel_m))
+        np.bincount(np.abs(rows).ravel(), (weight * each).ravel(), len(travel_m))
         for each in (1, familiar[:, None], familiar[:, None] * estimate_mm)
     )
     reasons[(reasons == JUDGED) & (total == 0)] = TOO_SHORT

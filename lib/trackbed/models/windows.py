@@ -133,7 +133,7 @@ class Windows:
         """1 for a deformation or a curve, 0 for ordinary track."""
         return self.labels["label"].to_numpy(int)
 
-    def split(self, share: float = 0.9) -> tuple["Windows", "Windows"]:
+    def split(self, share: float = 0.9) -> tuple[Windows, Windows]:
         """Cut the line in two, so that no sample is on both sides. A window across the cut is dropped.
 
         A warning says when the second part has too few windows for a score to mean much.

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -35,7 +35,6 @@ MOST_STEPS = 50_000_000  # some minutes of work
 SCATTER = 0.02  # of springs and dampers, as in the paper
 SET_ENDS = "Set the run's ends with start_m and Track(length_m=...)."
 
-Part = TypeVar("Part", Vehicle, Track)
 Speed = float | Callable[[Floats], ArrayLike]
 
 
@@ -259,7 +258,7 @@ def simulate(
     return Run(pd.DataFrame(columns), vehicle, track, dips, roughness, float(RECORD_S * np.sum(least_N == 0)))
 
 
-def _scattered(part: Part, rng: np.random.Generator) -> Part:
+def _scattered[Part: (Vehicle, Track)](part: Part, rng: np.random.Generator) -> Part:
     springs = {name: value for name, value in vars(part).items() if "stiffness" in name or "damping" in name}
     return replace(part, **{name: value * rng.normal(1, SCATTER) for name, value in springs.items()})
 

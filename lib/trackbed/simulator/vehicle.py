@@ -82,7 +82,7 @@ class Vehicle:
     most_passengers: float = FULL_LOAD
 
     @classmethod
-    def high_speed(cls, **changes: float) -> "Vehicle":
+    def high_speed(cls, **changes: float) -> Vehicle:
         """An assumed high-speed car: 25 m long and softly sprung, with round values typical of its kind.
 
         Parameters

@@ -35,7 +35,7 @@ class Fingerprint:
         first, last = (int(np.clip(end, 0, len(self.values) - 1)) for end in (index.min(), index.max() + 1))
         return np.interp(index, np.arange(first, last + 1), self.values[first : last + 1], 0, 0)
 
-    def extended(self, other: "Fingerprint") -> "Fingerprint":
+    def extended(self, other: Fingerprint) -> Fingerprint:
         """This, with the other's values wherever it has none."""
         ends = np.r_[self.position_m[[0, -1]], other.position_m[[0, -1]]]
         x = np.arange(ends.min(), ends.max() + 1)

@@ -38,7 +38,7 @@ class Matches(NamedTuple):
     runner_up: Floats  # the best correlation at any other shift
     share: Floats  # of the window that both runs measured
 
-    def only(self, keep: np.ndarray) -> "Matches":
+    def only(self, keep: np.ndarray) -> Matches:
         """Some of the windows."""
         return Matches(*(column[keep] for column in self))
 

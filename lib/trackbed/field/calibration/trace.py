@@ -35,7 +35,7 @@ class Trace:
     known: np.ndarray
 
     @classmethod
-    def of(cls, ride: Ride) -> "Trace":
+    def of(cls, ride: Ride) -> Trace:
         """Average the acceleration over each step, and take out gravity, bias and drift."""
         if not isinstance(ride, Ride):
             raise InputError(f"This needs a Ride, not a {type(ride).__name__}. `read_ride` reads a file.")

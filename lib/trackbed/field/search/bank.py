@@ -36,7 +36,7 @@ class Family:
     skews: tuple[float, ...] = (0.0,)
     length_ratio: float = 1.12  # between one length that is tried and the next
 
-    def times(self, factor: float) -> "Family":
+    def times(self, factor: float) -> Family:
         """The same shapes, this many times as common."""
         return replace(self, per_km=(factor * self.per_km[0], factor * self.per_km[1]))
 
@@ -79,7 +79,7 @@ class Bank:
 
     def weigh(
         self, record: Whitened, shapes: np.ndarray, middles: NDArray[np.intp], own: NDArray[np.intp]
-    ) -> "Odds":
+    ) -> Odds:
         """Match the bank at some samples, each without its `own` row of `shapes` (-1 for none).
 
         A neighbour would be refitted around a new shape, so only the part of a template that the neighbour's

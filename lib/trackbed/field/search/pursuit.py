@@ -44,7 +44,7 @@ class Found:
         others = max(clear - 1, 0)  # one clear shape may be chance, and must not vouch for itself
         return float(np.log(min((others + PRIOR_COUNT) / (usual_count + PRIOR_COUNT), MOST_PLENTY)))
 
-    def only(self, kept: NDArray[np.bool_]) -> "Found":
+    def only(self, kept: NDArray[np.bool_]) -> Found:
         """Some of the shapes, with their draws."""
         return Found(self.shapes[kept], self.draws[kept[~self.shapes["designed"]]])
 

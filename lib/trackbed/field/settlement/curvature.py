@@ -34,7 +34,7 @@ class Curvature:
     steady_m_s2: float
 
     @classmethod
-    def of(cls, pieces: list[Piece], car: Car, position_m: Floats) -> "Curvature":
+    def of(cls, pieces: list[Piece], car: Car, position_m: Floats) -> Curvature:
         """From the pieces of a ride, at increasing positions."""
         columns = np.zeros((4, len(position_m)))
         for piece in pieces:
