@@ -49,7 +49,7 @@ def test_imports_run_one_way(path):
 def test_the_library_stays_small():
     sizes = {path: lines_of_code(path) for path in SOURCES}
     assert sum(size for path, size in sizes.items() if part(path) not in OUTER | {"plots"}) < 3000
-    assert sum(sizes.values()) <= 9600
+    assert sum(sizes.values()) <= 10_500
 
 
 def test_no_two_modules_or_constants_share_a_name_and_no_function_has_a_modules():

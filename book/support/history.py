@@ -12,7 +12,7 @@ from trackbed.simulator.instrument import Instrument
 from trackbed.simulator.line import Line, simulate_line
 
 if TYPE_CHECKING:
-    from trackbed.field.evolution.sites import Evolution
+    from trackbed.field.evolution.result import Evolution
 
 CLEAR_MM = 2.0
 

@@ -104,7 +104,7 @@ page.table(result.runs, "runs")
 for level in runs.values():
     page.read(level)
 page.read(ledger)
-inputs = [*ledger_files, *dated_files(runs_folder, pattern, ledger_files).values()]
+inputs = [*ledger_files, *dated_files(runs_folder, pattern, ledger_files)]
 if unread := {file.name for file in Path(runs_folder).iterdir()} - {
     Path(file).name for file in inputs if file
 }:

@@ -8,7 +8,7 @@ from .field.calibration.learnt_car import Calibration as Calibration
 from .field.calibration.learnt_car import PredictedLevel as PredictedLevel
 from .field.detection.events import Deformations as Deformations
 from .field.detection.events import identify as identify
-from .field.evolution.sites import Evolution as Evolution
+from .field.evolution.result import Evolution as Evolution
 from .field.evolution.sites import evolve as evolve
 from .field.random_rides import SimulatedRide as SimulatedRide
 from .field.random_rides import simulate_ride as simulate_ride

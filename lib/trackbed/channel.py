@@ -124,17 +124,20 @@ def _stated_limit_m(waveband_m: float | tuple[float, float]) -> float:
         raise InputError(f"The waveband is its longest wave in metres, such as 120, not {waveband_m!r}.")
     limit_m = float(np.max(waveband_m))
     if not limit_m >= NEEDED_M:
-        raise mid_wave_error(f"The waveband stops at {limit_m:g} m")
+        raise MidWaveError(f"The waveband stops at {limit_m:g} m")
     return limit_m
 
 
-def mid_wave_error(evidence: str) -> InputError:
-    """The error for a record without long waves. It would look sound, whatever the ground had done."""
-    return InputError(
-        f"{evidence}, so the level has lost most of what a deformation leaves. Use a 1.5-{CHANNEL_M:g} m channel, "
-        "or a file with D3 beside D1 and D2. If this is a mid-chord record, give `chord_m=`. With two runs or "
-        "more, `evolve` finds what has moved between them in any waveband."
-    )
+class MidWaveError(InputError):
+    """For a record without long waves. It would look sound, whatever the ground had done."""
+
+    def __str__(self) -> str:
+        evidence, *more = self.args
+        return (
+            f"{evidence}, so the level has lost most of what a deformation leaves. Use a 1.5-{CHANNEL_M:g} m "
+            "channel, or a file with D3 beside D1 and D2. If this is a mid-chord record, give `chord_m=`. With two "
+            f"runs or more, `evolve` finds what has moved between them in any waveband.{''.join(more)}"
+        )
 
 
 def _refuse_other_wavebands(level: Level, stated: bool) -> None:
@@ -154,8 +157,8 @@ def _refuse_other_wavebands(level: Level, stated: bool) -> None:
     )
     if near_120 < (SURELY_FALLS_AWAY if stated else FALLS_AWAY) * max(near_50, near_14):
         guess_m = 42 if near_50 < near_14 else 70
-        error = mid_wave_error(f"The spectrum falls away as in a 1.5-{guess_m} m waveband")
-        raise InputError(f"{error}{OVERRULE * (near_120 > SURELY_FALLS_AWAY * max(near_50, near_14))}")
+        in_doubt = near_120 > SURELY_FALLS_AWAY * max(near_50, near_14)
+        raise MidWaveError(f"The spectrum falls away as in a 1.5-{guess_m} m waveband", OVERRULE * in_doubt)
     if near_120 > max(FLAT_MM2_M, *(ONLY_LONG * np.array([near_50, near_14]))) and not is_unfiltered(level):
         raise InputError(
             "The level has no waves under about 70 m, as in D3. Give D1 and D2 with it, as `level=`."

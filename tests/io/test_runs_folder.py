@@ -1,5 +1,7 @@
 from datetime import date
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import trackbed as tb
@@ -22,7 +24,7 @@ def test_dates_come_from_the_names(tmp_path):
     ]
     others = ["structures.csv", "~$2019_06.xlsx", "notes 2.pdf", "slopes_v2.csv"]
     found = dated_files(folder(tmp_path, *runs, *others), but_not=[tmp_path / "slopes_v2.csv"])
-    assert list(found) == [
+    assert list(found.values()) == [
         date(2017, 1, 10),
         date(2018, 3, 5),
         date(2019, 6, 1),
@@ -40,6 +42,25 @@ def test_an_unclear_date_is_refused(tmp_path, name):
 
 
 def test_two_tracks_on_one_day(tmp_path):
+    for name in ("up_2024-01-01.csv", "down_2024-01-01.csv"):
+        (tmp_path / name).write_text("position_m,level_mm\n0,0.3\n1,-0.1\n2,0.2\n")
     with pytest.raises(tb.InputError, match="pattern="):
-        dated_files(folder(tmp_path, "up_2024-01-01.csv", "down_2024-01-01.csv"))
-    assert len(dated_files(tmp_path, "up*")) == 1
+        tb.read_runs(tmp_path)
+    assert len(tb.read_runs(tmp_path, "up*")) == 1
+
+
+def test_rides_of_one_day_are_all_kept(tmp_path):
+    time_s = np.arange(3000) / 100
+    for name, speed_m_s in (("2024-01-01_b.csv", 21), ("2024-01-01_a.csv", 20), ("2023-12-31.csv", 19)):
+        columns = {"time_s": time_s, "speed_m_s": speed_m_s, "acceleration_m_s2": 0.1 * np.sin(7 * time_s)}
+        pd.DataFrame(columns).to_csv(tmp_path / name, index=False)
+    (tmp_path / "results 2").mkdir()
+    rides = tb.read_runs(tmp_path)
+    assert [f"{day:%d %S}" for day in rides] == ["31 00", "01 00", "01 01"]
+    assert [ride.speed_m_s[100] for ride in rides.values()] == pytest.approx([19, 20, 21])
+
+
+def test_a_file_that_is_neither_gives_both_causes(tmp_path):
+    (tmp_path / "2024-01-01.csv").write_text("colour,taste\nred,sour\n")
+    with pytest.raises(tb.InputError, match="(?s)As a level: .*As a ride: "):
+        tb.read_runs(tmp_path)

@@ -196,17 +196,23 @@ def simulate_ride(
 
     tilt_degrees = streams[3].uniform(-2, 2) if tilt_degrees is None else tilt_degrees
     require("tilt_degrees", tilt_degrees)
-    pitch = np.interp(ride.position_m, x, slope_permille) / 1000 + np.radians(tilt_degrees)
+    ride = as_sensed(
+        ride, np.interp(ride.position_m, x, slope_permille), tilt_degrees, noise_m_s2, streams[2]
+    )
+    return SimulatedRide(ride, level, settlement_mm, load, vehicle, ledger)
+
+
+def as_sensed(
+    ride: Ride, slope_permille: Floats, tilt_degrees: float, noise_m_s2: float, rng: np.random.Generator
+) -> Ride:
+    """A perfect sensor's ride as one on the floor would log it, given the slope at each sample."""
+    count, rate_hz = len(ride.time_s), 1 / (ride.time_s[1] - ride.time_s[0])
+    pitch = slope_permille / 1000 + np.radians(tilt_degrees)
     along = ndimage.gaussian_filter1d(np.gradient(ride.speed_m_s, ride.time_s), rate_hz / 5).clip(-1, 1)
     felt = (ride.acceleration_m_s2 + GRAVITY_M_S2) * np.cos(pitch) - along * np.sin(pitch) - GRAVITY_M_S2
-
-    sensor, count = streams[2], len(ride.time_s)
-    drift = sensor.normal(0, 0.02) + np.cumsum(sensor.normal(0, 1e-4 / np.sqrt(rate_hz), count))
-    drift += sensor.normal(0, 0.004) * np.sin(2 * np.pi * ride.time_s / sensor.uniform(150, 600))
-    measured = felt + drift + sensor.normal(0, noise_m_s2, count)
-    return SimulatedRide(
-        replace(ride, acceleration_m_s2=measured), level, settlement_mm, load, vehicle, ledger
-    )
+    drift = rng.normal(0, 0.02) + np.cumsum(rng.normal(0, 1e-4 / np.sqrt(rate_hz), count))
+    drift += rng.normal(0, 0.004) * np.sin(2 * np.pi * ride.time_s / rng.uniform(150, 600))
+    return replace(ride, acceleration_m_s2=felt + drift + rng.normal(0, noise_m_s2, count))
 
 
 def _roughness(length_m: float, longest_wave_m: float | None, seed: int) -> Level:

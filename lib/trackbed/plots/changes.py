@@ -13,7 +13,7 @@ from trackbed.records import chainage
 
 if TYPE_CHECKING:
     from trackbed.field.alignment.aligned import Aligned
-    from trackbed.field.evolution.sites import Evolution
+    from trackbed.field.evolution.result import Evolution
 
 TREND_LOOKS = {
     "growing": (style.VERMILION, "v"),
@@ -50,6 +50,10 @@ def draw_waveforms(result: "Evolution", site: pd.Series, ax: Axes | None) -> Axe
     ax, dates = style.axes(ax, 4.2), result.dates
     near = abs(result.position_m - site["centre_m"]) <= SITE_WIDTH_M / 2
     x, traces_mm = result.position_m[near], result.traces_mm[:, near]
+    what = f"{site['type']} {site['shape']}"
+    if site["seen_in"] == "the change":  # roughness would hide it
+        traces_mm = traces_mm - traces_mm[np.isfinite(traces_mm).sum(axis=1).argmax()]
+        what += ", as change"
     peak_mm = np.nanmax(abs(traces_mm), initial=1)
     apart_mm = peak_mm * min(1, 14 / len(dates))
     offsets_mm = -apart_mm * np.arange(len(dates))
@@ -65,7 +69,7 @@ def draw_waveforms(result: "Evolution", site: pd.Series, ax: Axes | None) -> Axe
     foot_mm = offsets_mm[-1] - peak_mm
     ax.plot([x[-1] + 12] * 2, [foot_mm, foot_mm + bar_mm], color=style.INK, lw=2, solid_capstyle="butt")
     ax.text(x[-1] + 25, foot_mm + bar_mm / 2, f"{bar_mm} mm", rotation=90, va="center", fontsize=8)
-    ax.set(xlim=(x[0], x[-1] + 75), title=f"{chainage(site['centre_m'])}: {site['type']} {site['shape']}")
+    ax.set(xlim=(x[0], x[-1] + 75), title=f"{chainage(site['centre_m'])}: {what}")
     style.chainage_axis(ax)
     ax.locator_params(axis="x", nbins=4)
     return ax
@@ -80,6 +84,8 @@ def draw_history(result: "Evolution", site: pd.Series, ax: Axes | None) -> Axes:
     title, rate = site["trend"].capitalize(), site["rate_mm_per_year"]
     if site["trend"] in ("growing", "stable"):
         since = history[~(history["date"] < site["repaired_on"])]
+        if site["speeding_up"]:
+            since, title = since[-2:], "Speeding up"
         ends = pd.DatetimeIndex([since["date"].min(), max(since["date"].max(), site["reaches_limit_on"])])
         years = (ends - since["date"].mean()) / pd.Timedelta(days=365.25)
         ax.plot(ends, since["amplitude_mm"].mean() + rate * years, color=colour)
@@ -91,6 +97,9 @@ def draw_history(result: "Evolution", site: pd.Series, ax: Axes | None) -> Axes:
     if result.limit_mm is not None:
         side = np.sign(max(history["amplitude_mm"], key=abs, default=1))
         ax.axhline(side * result.limit_mm, color=style.VERMILION, ls="--", lw=1, label="your limit")
+        if pd.notna(site["limit_earliest_on"]) and not site["over_limit"]:
+            due = site[["limit_earliest_on", "reaches_limit_on", "limit_latest_on"]].dropna()
+            ax.axvspan(due.min(), due.max(), color=style.VERMILION, alpha=0.12, lw=0, label="reached")
     ax.axhline(0, color=style.GREY, lw=0.8)
     ax.set(ylabel="Amplitude (mm)", title=title)
     ax.xaxis.set_major_locator(locator := mdates.AutoDateLocator(minticks=3, maxticks=7))
@@ -132,4 +141,22 @@ def draw_map(result: "Evolution", ax: Axes | None) -> Axes:
     style.chainage_axis(ax)
     if len(result.table):
         ax.legend(ncols=4, loc="lower left", bbox_to_anchor=(0, 1.05), borderaxespad=0)
+    return ax
+
+
+def draw_route(result: "Evolution", ax: Axes | None) -> Axes:
+    """The route in plan, north up and to scale, with the sites on it by rank."""
+    ax, route = style.axes(ax, 4.2), result.route
+    ax.plot(route["longitude"], route["latitude"], color=style.GREY, lw=2)
+    for trend, sites in result.table.groupby("trend"):
+        colour, marker = TREND_LOOKS[trend]
+        ax.plot(sites["longitude"], sites["latitude"], marker, color=colour, label=trend)
+        for site in sites.itertuples():
+            at = (site.longitude, site.latitude)
+            ax.annotate(str(site.site), at, (0, 7), textcoords="offset points", ha="center", fontsize=8)
+    ax.set_aspect(1 / np.cos(np.radians(route["latitude"].mean())), adjustable="datalim")
+    ax.set(xlabel="Longitude (°)", ylabel="Latitude (°)")
+    ax.ticklabel_format(useOffset=False)
+    if len(result.table):
+        ax.legend()
     return ax

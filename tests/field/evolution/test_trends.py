@@ -13,7 +13,8 @@ MONTHS = (np.arange(12) + 0.5) / 12
 
 def verdict(years, size_mm, noise_mm=0.1, can_freeze=True):
     return judge(
-        np.array(years, float), np.array(size_mm, float), noise_mm**2 * np.eye(len(years)), can_freeze
+        History(np.array(years, float), np.array(size_mm, float), noise_mm**2 * np.eye(len(years))),
+        can_freeze,
     )
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from trackbed.channel import Channel, Waveband, prepare
 from trackbed.errors import InputError
 from trackbed.field.detection import matched, threshold
-from trackbed.field.detection.instruments import refuse_a_chord
+from trackbed.field.detection.instruments import blind_chord_m
 from trackbed.field.detection.joins import JOIN_MARGIN_M, mend_joins
 from trackbed.filters import SPACING_M
 from trackbed.matching import match, match_events, within
@@ -17,6 +17,7 @@ from trackbed.models import cnn_scan
 from trackbed.models.windows import PAPER_SETTINGS, settings_of
 from trackbed.records import Floats, Ledger, Level, chainage
 from trackbed.results import Result
+from trackbed.simulator.instrument import Instrument
 from trackbed.unjudged import as_table, describe
 from trackbed.validation import require
 
@@ -29,12 +30,11 @@ MIN_SCORES = {
     "threshold": threshold.DEFAULT_MM,
 }
 LONGEST_AT_JOIN_M = 160.0  # a longer shape is not made by a join or a gap that it is centred on
-FINE_M = 2.5  # coarser samples have blind waves of their own, like a chord's
 EACH_METRE = round(1 / SPACING_M)  # often enough to read the peak of a low-passed wave
 STEP_LOBE_M = 45.0  # even a short step has its two lobes this far from its centre
 EVENT_COLUMNS = [
     "start_m", "end_m", "centre_m", "type", "score", "amplitude_mm", "length_m", "shape", "structure", "name",
-    "size_mm", "size_lower_mm", "size_upper_mm",
+    "size_mm", "size_lower_mm", "size_upper_mm", "peak_m",
 ]  # fmt: skip
 
 
@@ -59,6 +59,8 @@ class Deformations(Result):
         What the default method found out about the instrument and the ledger.
     joins : DataFrame
         Where an unfiltered survey jumps within one sample: `position_m`, and the `jump_mm` that was taken out.
+    instrument : Instrument or None
+        The filter that the default method took the record to have come through.
 
     Examples
     --------
@@ -74,6 +76,7 @@ class Deformations(Result):
     curves: Level | None = None
     notes: tuple[str, ...] = ()
     joins: pd.DataFrame = field(default_factory=pd.DataFrame)
+    instrument: Instrument | None = None
 
     @property
     def unjudged(self) -> pd.DataFrame:
@@ -228,7 +231,8 @@ def identify(
         - `score`: as for `min_score`. Sort by it for the clearest first.
         - `size_mm`, `size_lower_mm`, `size_upper_mm`: how far the ground moved, positive up, with a 90 % interval.
           A step's is the rise with increasing chainage. Only the default method gives them.
-        - `amplitude_mm`: the signed peak of the low-passed level, less any fitted curve. It is not the depth.
+        - `amplitude_mm`, `peak_m`: the signed peak of the low-passed level, less any fitted curve, and its place.
+          It is not the depth.
         - `shape`: dip, heave or step, which includes S-waves. The other methods go by the amplitude's sign.
         - `structure`, `name`: bridge, tunnel, transition, subgrade or unknown; and the structure's name.
 
@@ -270,6 +274,7 @@ def identify(
     else:
         channel = prepare(level, waveband_m)
         table = match_events(threshold.scan(channel, limit), ledger)
+    table["peak_m"] = table["centre_m"]
     return Deformations(table.reindex(columns=EVENT_COLUMNS).round(3), channel, ledger, method)
 
 
@@ -277,11 +282,14 @@ def _matched(
     level: Level, ledger: Ledger | None, limit: float, waveband_m: Waveband, causal: str | None
 ) -> Deformations:
     """The default method."""
+    if waveband_m is None and (chord_m := blind_chord_m(level)):
+        raise InputError(
+            f"The level lacks the very waves that a chord of about {chord_m:.0f} m cannot see. If it is a mid-chord "
+            "record, give its length as `chord_m=`. If not, state its `waveband_m=`."
+        )
     channel = prepare(level, waveband_m)
     mended, joins = mend_joins(level) if channel.unfiltered else (level, pd.DataFrame(columns=["position_m"]))
     channel = prepare(mended, waveband_m) if len(joins) else channel
-    if waveband_m is None and not channel.unfiltered and level.spacing_m < FINE_M:
-        refuse_a_chord(channel)
     scan, x = matched.scan(channel, ledger, limit, causal), channel.level.position_m
     joins = joins.assign(
         start_m=joins["position_m"] - JOIN_MARGIN_M, end_m=joins["position_m"] + JOIN_MARGIN_M
@@ -300,16 +308,23 @@ def _matched(
     own_mm = channel.low_passed.level_mm[::EACH_METRE] - np.interp(at_m, curves.position_m, curves.level_mm)
     signs = events["shape"].map({"dip": -1, "heave": 1, "step": 0})
     peaks = [
-        find_peak(at_m, own_mm, event, sign) for event, sign in zip(events.itertuples(), signs, strict=True)
+        _find_peak(at_m, own_mm, event, sign) for event, sign in zip(events.itertuples(), signs, strict=True)
     ]
-    events["amplitude_mm"] = own_mm[np.array(peaks, dtype=int)]
+    events = events.assign(amplitude_mm=own_mm[peaks], peak_m=at_m[peaks])
     table = events.join(match(events["centre_m"], scan.design.ledger, in_curve=np.zeros(len(events), bool)))
     return Deformations(
-        table[EVENT_COLUMNS].round(3), channel, scan.design.ledger, "matched", curves, scan.notes(), joins
+        table[EVENT_COLUMNS].round(3),
+        channel,
+        scan.design.ledger,
+        "matched",
+        curves,
+        scan.notes(),
+        joins,
+        scan.instrument,
     )
 
 
-def find_peak(position_m: Floats, level_mm: Floats, event: Any, sign: float) -> int:
+def _find_peak(position_m: Floats, level_mm: Floats, event: Any, sign: float) -> int:
     """The sample where an event's wave peaks: up for a `sign` of 1, down for -1, and either way for 0."""
     reach_m = max(event.length_m / 2, STEP_LOBE_M) if event.shape == "step" else cnn_scan.QUARTER_WAVE_M
     reach_m += SPACING_M / 2  # to the nearest sample

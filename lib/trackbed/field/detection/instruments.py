@@ -4,14 +4,12 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-from scipy import ndimage
 
-from trackbed.channel import MARGIN_M, NEEDED_M, SAMPLE_M, SEGMENT_M, Channel, mid_wave_error
-from trackbed.errors import InputError
+from trackbed.channel import NEEDED_M, SAMPLE_M, SEGMENT_M, MidWaveError
 from trackbed.field.detection.ordinary_track import FREQUENCY
-from trackbed.filters import spectrum
-from trackbed.io.chords import RESTORED
-from trackbed.records import Floats
+from trackbed.filters import longest_stretch, resample, spectrum
+from trackbed.io.chords import CHORDS_M, RESTORED
+from trackbed.records import Floats, Level
 from trackbed.simulator.instrument import Instrument
 
 # The filters that a channel may have been through. Most end near 130 m, and few are causal.
@@ -23,8 +21,8 @@ INSTRUMENTS = [
     for kind, orders in ORDERS.items()
     for order in orders
 ]
-# Of the power of the waves around it; chance leaves a wave under this one time in ten, at most.
-BLIND_SHARE = 0.1
+BLIND_SHARE = 0.1  # of the power of the waves on either side, which a chord shows doubled
+FINEST = 8  # samples to a chord, at least; coarse samples have blind waves of their own
 GAIN_ERROR = 0.18  # in the size of a shape of 100 m, with nothing to gauge the instrument by
 GAUGE_M, BEST_GAUGE = 10_000.0, 20  # so much track gauges it as one curve does; and no more of either helps
 
@@ -43,7 +41,7 @@ class Candidates:
         long_wave = np.where(longest_m >= NEEDED_M, log_odds, -np.inf)
         if long_wave.max() < -margin:
             stop_m = longest_m[log_odds.argmax()]
-            raise mid_wave_error(f"The spectrum is that of a waveband that stops near {stop_m:g} m")
+            raise MidWaveError(f"The spectrum is that of a waveband that stops near {stop_m:g} m")
         return long_wave
 
 
@@ -62,19 +60,19 @@ def size_error(length_m: Floats, curves: int, judged_m: float) -> Floats:
     return GAIN_ERROR / np.sqrt(gauge) * np.minimum(length_m / 100, 2)
 
 
-def refuse_a_chord(channel: Channel) -> None:
-    """Raise if the record is blind at c/2, c/4 and c/6, as a chord of c is. A long one would pass for a channel."""
-    first_m = channel.recorded.position_m[channel.judged.argmax()] - MARGIN_M
-    frequency, power = spectrum(channel.recorded.between(first_m, first_m + SAMPLE_M), SEGMENT_M)
-    depth = (
-        np.log(power / ndimage.median_filter(power, 31, mode="nearest") + 1e-30) if power.all() else 0 * power
-    )
-    chords_m = np.arange(20, 65, 0.1)
-    blind = np.interp(np.outer(2 / chords_m, [1, 2, 3]), frequency, depth).max(axis=1)
-    if blind.min() < np.log(BLIND_SHARE) and not any(
-        each.startswith(RESTORED) for each in channel.level.history
-    ):
-        raise InputError(
-            f"The level lacks the very waves that a chord of about {chords_m[blind.argmin()]:.0f} m cannot see. If "
-            "it is a mid-chord record, give its length as `chord_m=`. If not, state its `waveband_m=`."
-        )
+def blind_chord_m(level: Level) -> float:
+    """The chord c, if the record is blind to waves of c/2 and c/4 as that chord is; and otherwise 0."""
+    part = longest_stretch(np.isfinite(level.level_mm))
+    first_m = level.position_m[min(part.start, len(level.position_m) - 2)]
+    restored = any(each.startswith(RESTORED) for each in level.history)
+    sample = resample(level.between(first_m, first_m + SAMPLE_M))
+    if restored or np.ptp(sample.position_m[longest_stretch(np.isfinite(sample.level_mm))]) <= SEGMENT_M:
+        return 0
+    frequency, power = spectrum(sample, SEGMENT_M)
+    chords_m = np.arange(*CHORDS_M, 0.1).round(1)
+    seen = np.interp(np.outer(1 / chords_m, [1, 2, 3, 4, 5]), frequency, power)
+    share = np.max(seen[:, 1::2] / (np.minimum(seen[:, :-1:2], seen[:, 2::2]) + 1e-9), axis=1)
+    blind = (share < BLIND_SHARE) & (chords_m > FINEST * level.spacing_m) & (seen.min(axis=1) > 1e-7)
+    # A third of the true chord is blind to some of the same waves.
+    near_longest = blind & (chords_m > 0.8 * chords_m.max(where=blind, initial=0))
+    return float(chords_m[np.where(near_longest, share, 1).argmin()]) * blind.any()

@@ -1,77 +1,108 @@
-"""Make runs from different instruments comparable. Ordinary track does not move, so it serves as the gauge."""
+"""Tell a change of instrument from a change of track.
+
+An instrument changes the edge of its waveband, or its phase. Within the band, its gain is out by a little at most,
+and then for curves and old dips too. Track that wears or is tamped changes alone, and must rescale nothing.
+"""
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import fft, ndimage
 
+from trackbed.field.evolution.stack import STACK_CYCLES, STACK_STEP_M
+from trackbed.field.search.noise import TAPER
+from trackbed.field.search.response import WINDOW, around
 from trackbed.records import Floats
+from trackbed.simulator.instrument import Instrument
 
-TRACE_STEP_M = 2.0
-WAVES_M = np.array([330.0, 220, 170, 140, 118, 100, 82, 65, 48])  # where a correction is set; smooth between
-MOST_BOOST = 3.0  # a wave that one instrument has pressed down further is pressed down in all the runs
-PAD = 1024
+BLOCK = 40  # samples that hold a site, or a few waves of ordinary track
+USUAL_GAIN_ERROR, MOST_GAIN_ERROR = 0.08, 0.35  # logarithms; more than the second is never calibration
+STANDS_OUT = 9.0  # times the usual power: a block that holds a curve or a dip
+REPEATS = 0.03  # the share to which such a block repeats, if the ground has not moved
+EDGE_WAVES = np.geomspace(3.5, 0.3, 10)  # where a correction is set, in lengths of the longest wave
+ANOTHER_EDGE = 0.4  # of the misfit of one gain; correcting another instrument's edge leaves less
+CAUSAL_PHASES = np.array(
+    [
+        np.unwrap(np.angle(Instrument(longest_m, "causal_up", order).gain(STACK_CYCLES[::-1])))[::-1]
+        for longest_m in np.geomspace(25, 200, 40)
+        for order in (1, 2, 3, 4, 6)
+    ]
+)
+TURNED = 0.3  # of the disagreement in phase; undoing a causal filter leaves less
+SLIPS_M = np.arange(-4, 4.1, 0.25)  # by which a causal filter's delay misleads the alignment
 
 
-def corrected(level_mm: Floats, gains: Floats) -> Floats:
-    """A trace at `TRACE_STEP_M` with each of `WAVES_M` multiplied by its gain."""
-    if (gains == 1).all():
-        return level_mm
-    size = fft.next_fast_len(len(level_mm) + PAD, real=True)
-    curve = np.exp(np.interp(fft.rfftfreq(size, TRACE_STEP_M), 1 / WAVES_M, np.log(gains)))
-    return fft.irfft(fft.rfft(np.nan_to_num(level_mm), size) * curve, size)[: len(level_mm)] + 0 * level_mm
+def filtered(values: Floats, cycles_per_m: Floats, gain: np.ndarray, step_m: float = STACK_STEP_M) -> Floats:
+    """A record with each wave multiplied by a gain, which is given at some frequencies. Gaps stay gaps."""
+    size = fft.next_fast_len(len(values) + round(WINDOW * STACK_STEP_M / step_m), real=True)
+    each = np.interp(fft.rfftfreq(size, step_m), cycles_per_m, gain)
+    return fft.irfft(fft.rfft(np.nan_to_num(values), size) * each, size)[: len(values)] + 0 * values
 
 
-def corrections(traces_mm: Floats, ordinary: NDArray[np.bool_]) -> tuple[Floats, Floats]:
-    """For each run, the gains that make its `ordinary` track look like the first run's.
+def band(values: Floats, shortest_m: float, longest_m: float) -> Floats:
+    """The waves between two lengths, fading out towards both."""
+    return filtered(values, 1 / np.geomspace(longest_m, shortest_m, 3), np.array([0, 1, 0]))
 
-    The first table has the gains that the data force on us, and the second those that match the power
-    exactly. They differ where ordinary track has itself changed between the runs.
+
+def height_ratio(run: Floats, reference: Floats) -> tuple[float, float]:
+    """How much higher a run's ordinary track is than the reference's; and the part that is its instrument's."""
+    both = np.isfinite(run + reference)
+    count = max(both.sum() // BLOCK, 1)
+    ours, theirs = (
+        np.array([np.sum(block**2) for block in np.array_split(each[both], count)]) + 1e-30
+        for each in (run, reference)
+    )
+    log_ratio = np.log(ours / theirs) / 2
+    log_gain, features = np.median(log_ratio), log_ratio[theirs > STANDS_OUT * np.median(theirs)]
+    # Curves and old dips vote, with Cauchy's errors, since some of them are moving.
+    stay, follow = (np.log1p(((features - each) / REPEATS) ** 2).sum() for each in (0, log_gain))
+    calibration = (
+        abs(log_gain) < MOST_GAIN_ERROR and follow + min(abs(log_gain) / USUAL_GAIN_ERROR, 2) < stay + 1.5
+    )
+    return np.exp(log_gain), np.exp(log_gain * calibration)
+
+
+def phase_ahead(run: Floats, reference: Floats) -> tuple[Floats, float]:
+    """The phase at `STACK_CYCLES` by which a causal filter has turned a run's waves, and the slip that it caused."""
+    both = np.isfinite(run + reference)
+    middles = np.arange(0, len(run), WINDOW // 4)
+    ours, theirs = (fft.rfft(around(np.where(both, each, 0), middles) * TAPER) for each in (run, reference))
+    power = np.sqrt(np.sum(abs(ours) ** 2, axis=0) * np.sum(abs(theirs) ** 2, axis=0)) + 1e-30
+    coherency = np.sum(ours * theirs.conj(), axis=0) / power
+    weight = abs(coherency) ** 2 * (power > power.max() / 100) / np.maximum(STACK_CYCLES, STACK_CYCLES[3])
+    # One run may be causal, or the two may have gone opposite ways.
+    phases = np.vstack([0 * STACK_CYCLES, *(turns * CAUSAL_PHASES for turns in (1, -1, 2, -2))])
+    slips = np.exp(2j * np.pi * np.outer(STACK_CYCLES, SLIPS_M))
+    apart = 1 - (np.exp(-1j * phases) * weight * np.exp(1j * np.angle(coherency)) @ slips).real / weight.sum()
+    best, slip = np.unravel_index(apart.argmin(), apart.shape)
+    turned = apart[best, slip] + 0.01 < TURNED * apart[0].min()
+    return phases[best] * turned, SLIPS_M[slip] * turned
+
+
+def with_edge_of(reference: Floats, run: Floats, judged: np.ndarray, longest_m: float) -> Floats:
+    """The run, with the long end of its waveband made the reference's, if it is clearly another.
+
+    The reference is regressed on the run's bands, and on their quadratures. Sites that have moved are outliers.
     """
-    reference = np.where(ordinary[0], traces_mm[0], np.nan)
-    sure, full = np.ones((2, len(traces_mm), len(WAVES_M)))
-    for k, trace_mm in enumerate(traces_mm[1:], 1):
-        shared = ordinary[k] & np.isfinite(reference)
-        if ndimage.minimum_filter1d(shared, 25, mode="constant").sum() * TRACE_STEP_M >= 50:
-            sure[k], full[k] = _gains(trace_mm, reference, shared)
-            # A stretch that was tamped between the runs is no gauge.
-            apart = ndimage.uniform_filter1d(
-                np.where(shared, corrected(trace_mm, full[k]) - reference, 0) ** 2, 50
-            )
-            tamped = apart > max(10 * np.median(apart[shared]), 0.2 * np.median(reference[shared] ** 2))
-            if (
-                tamped.any()
-                and (shared := shared & ~ndimage.maximum_filter1d(tamped, 50)).sum() * TRACE_STEP_M > 500
-            ):
-                sure[k], full[k] = _gains(trace_mm, reference, shared)
-        # Beyond the first run's ends, later runs become the gauge.
-        reference = np.where(ordinary[k] & np.isnan(reference), corrected(trace_mm, sure[k]), reference)
-    common = np.maximum(sure.max(axis=0) / MOST_BOOST, 1)
-    return sure / common, full / common
+    nodes = np.r_[1 / (longest_m * EDGE_WAVES), 1 / (longest_m * EDGE_WAVES[-1] ** 1.3)]
+    gains = np.eye(len(nodes))[:-1]
+    bands = np.array([filtered(run, nodes, turn * gain) for turn in (1, 1j) for gain in gains])
+    whole, wanted = bands[: len(gains)].sum(axis=0), filtered(reference, nodes, gains.sum(axis=0))
+    if (used := judged & np.isfinite(whole + wanted)).sum() < 2 * BLOCK:
+        return run
+    _, plain_misfit = _robust_fit(whole[None, used], wanted[used], np.zeros((1, 1)))
+    # Neighbouring bands are held alike, so that one which is nearly empty follows the others.
+    smoothness = np.kron(np.eye(2), np.diff(np.eye(len(gains)), axis=0))
+    factors, misfit = _robust_fit(bands[:, used], wanted[used], smoothness)
+    if misfit > ANOTHER_EDGE * plain_misfit:
+        return run
+    return run - whole + factors @ bands / factors[len(gains) - 3 : len(gains)].mean()
 
 
-def _gains(trace_mm: Floats, reference_mm: Floats, shared: NDArray[np.bool_]) -> tuple[Floats, Floats]:
-    size = fft.next_fast_len(len(trace_mm) + PAD, real=True)
-    frequency = fft.rfftfreq(size, TRACE_STEP_M)
-    frequency = frequency[(frequency < 1 / 42)]
-    bands = np.array([np.interp(frequency, 1 / WAVES_M, row) for row in np.eye(len(WAVES_M))])
-    taper = ndimage.uniform_filter1d(ndimage.minimum_filter1d(shared.astype(float), 25, mode="constant"), 25)
-
-    def spectrum(values: Floats) -> np.ndarray:
-        return fft.rfft(np.nan_to_num(values) * taper, size)[: len(frequency)]
-
-    theirs, gains, shared_m = spectrum(reference_mm), np.ones(len(WAVES_M)), shared.sum() * TRACE_STEP_M
-    wanted = bands @ abs(theirs) ** 2 + 1e-12
-    # In a short record, the faint bands hold little but the effects of its ends, and follow the strong ones.
-    faint = wanted.max() * (0.001 + (200 / shared_m) ** 2)
-    for _ in range(6):  # short stretches blur the bands together, and repeating undoes that
-        ours = spectrum(corrected(trace_mm, gains))
-        power = bands @ abs(ours) ** 2 + 1e-12
-        overall = wanted.sum() / power.sum()
-        gains = np.clip(gains * np.sqrt((wanted + faint) / (power + faint / overall)), 1 / 30, 30)
-    # Regressing each run on the other brackets the true gain. Take the end of the bracket nearer to 1.
-    alike = np.clip(bands @ (ours * theirs.conj()).real / np.sqrt(wanted * power), 0.05, 1)
-    freedom = 1 + 2 * shared_m * np.gradient(1 / WAVES_M)
-    log_error = -np.log(alike) + np.sqrt((1 - alike**2) / freedom) + 20 / shared_m
-    # A change that stands well clear of its error is an instrument's, and is corrected in full.
-    kept = np.clip(1 - (log_error / np.maximum(abs(np.log(gains)), 1e-9)) ** 2, 0, 1)
-    return gains**kept, gains
+def _robust_fit(columns: Floats, wanted: Floats, penalised: Floats) -> tuple[Floats, float]:
+    """Least squares in which each stretch counts by how well it fits. Also gives the median misfit."""
+    misfit = ndimage.uniform_filter1d(wanted**2, BLOCK) + 1e-12
+    for _ in range(5):
+        weighted = columns / (misfit + np.median(misfit))
+        normal = weighted @ columns.T + BLOCK * penalised.T @ penalised + 1e-9 * np.eye(len(columns))
+        factors = np.linalg.solve(normal, weighted @ wanted)
+        misfit = ndimage.uniform_filter1d((wanted - factors @ columns) ** 2, BLOCK) + 1e-12
+    return factors, float(np.median(misfit) + (0.01 * wanted.std()) ** 2)

@@ -1,6 +1,6 @@
 """Read one site's sizes over the years: stable, growing or seasonal, and when it was repaired."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -17,6 +17,9 @@ REPAIR_SHARE, REPAIR_MM = 0.25, 0.6  # the least that a repair takes out
 CLEAR_ERRORS = 4.5  # standard errors of a change; high, because every pair of runs is tried
 PENALTY = 5.0  # for each parameter, in twice the log likelihood
 STRAIGHT, NEARLY_STRAIGHT, CROOKED = 2.0, 2.5, 9.0  # reduced chi-square of a line; pure noise gives 1
+CROOKED_ERRORS = 2.5  # standard errors of a reduced chi-square; one straight history in forty has more
+SAME_DATE_YEARS = 0.03  # runs within ten days show one state of the ground
+SEASON_YEARS = 0.9  # twelve monthly runs; with less, a season cannot be told from a repair
 STEADY_RUNS, STEADY_YEARS = 6, 0.75  # a steady rise over this much began before the frost could
 TWO_WINTERS_YEARS = 1.5  # a longer record has seen a thaw
 NOTABLE_MM = 1.0  # a site that has moved this far is not called stable, whatever its line says
@@ -32,6 +35,10 @@ class Trend:
     size_mm: float = np.nan
     repair: int | None = None  # the first run after the last repair
     swing_mm: float = np.nan
+    since: History | None = None  # the runs that count, if there are two or more
+    speeding: float = (
+        0.0  # what the rate gains in a year, if it clearly does; it is then that of the latest runs
+    )
 
 
 @dataclass(frozen=True)
@@ -42,6 +49,7 @@ class StraightLine:
     error: float  # one standard error of the rate, if the runs scatter no more than they should
     reduced_chi_square: float
     deviance: float  # -2 log likelihood
+    size_mm: float  # at the last run
 
     @property
     def scaled_error(self) -> float:
@@ -57,7 +65,7 @@ class History:
     size_mm: Floats
     covariance: Floats
 
-    def only(self, runs: np.ndarray) -> "History":
+    def only(self, runs: np.ndarray) -> History:
         """Some of the runs, by number."""
         return History(self.years[runs], self.size_mm[runs], self.covariance[np.ix_(runs, runs)])
 
@@ -90,22 +98,45 @@ class History:
         chi_square = residual_mm @ precision @ residual_mm
         deviance = chi_square + np.log(np.diag(self.covariance)).sum()
         freedom = max(len(self.years) - 2, 1)
-        return StraightLine(fit[1], np.sqrt(fit_covariance[1, 1]), chi_square / freedom, deviance)
+        return StraightLine(fit[1], np.sqrt(fit_covariance[1, 1]), chi_square / freedom, deviance, fit[0])
+
+    @cached_property
+    def recent(self) -> History:
+        """As many of the latest runs as lie in line, and at least two that are some days apart."""
+        count, recent = len(self.years), self
+        for first in np.unique(count - np.geomspace(count, 2, 12).round().astype(int)):
+            if self.years[-1] - self.years[first] > SAME_DATE_YEARS:
+                recent = self.only(np.arange(first, count))
+                if recent.line.reduced_chi_square < 1 + CROOKED_ERRORS * np.sqrt(
+                    2 / max(count - first - 2, 1)
+                ):
+                    break
+        return recent
+
+    def change(self) -> tuple[float, float]:
+        """From the first run to the last, and its standard error: by the line, if they lie in line."""
+        if self.recent.span_years == self.span_years > SAME_DATE_YEARS:
+            return self.line.rate * self.span_years, self.line.scaled_error * self.span_years
+        first, last = (
+            abs(self.years - each) < min(SAME_DATE_YEARS, self.span_years / 2) for each in self.years[[0, -1]]
+        )
+        shares = last / last.sum() - first / first.sum()
+        return shares @ self.size_mm, np.sqrt(shares @ self.covariance @ shares)
 
 
-def judge(years: Floats, size_mm: Floats, covariance: Floats, can_freeze: bool) -> Trend:
-    """The verdict on a `History`. `can_freeze` is false for a dip, since frost lifts the ground."""
+def judge(history: History, can_freeze: bool) -> Trend:
+    """The verdict on a history. `can_freeze` is false for a dip, since frost lifts the ground."""
+    years, size_mm = history.years, history.size_mm
     if len(years) < 2:
         return Trend("undetermined")
-    history = History(years, size_mm, covariance)
     repairs = find_repairs(history, can_freeze)
     may_be_frost = can_freeze and seasons.is_wintry(years, size_mm)
 
     if (history.clear_change_mm < 0).any():
         if season := _season(history, repairs, can_freeze):
-            return season
+            return replace(season, since=history)
         if may_be_frost:  # a thaw or a repair: only another winter can tell
-            return Trend("undetermined")
+            return Trend("undetermined", since=history)
 
     runs = np.arange(len(years))
     if repairs and (odd := find_odd_run(history, repairs[0])) is not None:
@@ -115,8 +146,19 @@ def judge(years: Floats, size_mm: Floats, covariance: Floats, can_freeze: bool) 
     if len(since.years) < 2 or not since.span_years:
         return Trend("undetermined", repair=repair)
     name = _name_of_line(history, since, may_be_frost and repair is None)
-    now_mm = since.size_mm.mean() + since.line.rate * (years[-1] - since.years.mean())
-    return Trend(name, since.line.rate, since.line.scaled_error, now_mm, repair)
+    line, recent = since.line, since.recent.line
+    speeding = 0.0
+    if recent.rate - max(line.rate, 0) > GROWTH_ERRORS * recent.scaled_error:
+        speeding = 2 * (recent.rate - line.rate) / (since.span_years - since.recent.span_years)
+        line = recent
+        # One run that has jumped may be a fault of its own, or a frost. But it is also how a failure begins.
+        if (
+            not may_be_frost
+            and history.span_years >= LEAST_YEARS
+            and (since.clear_change_mm[:, -1] > 0).any()
+        ):
+            name = "growing"
+    return Trend(name, line.rate, line.scaled_error, line.size_mm, repair, since=since, speeding=speeding)
 
 
 def find_repairs(history: History, can_freeze: bool) -> list[int]:
@@ -145,7 +187,7 @@ def find_odd_run(history: History, fall: int) -> int | None:
 def _season(history: History, repairs: list[int], can_freeze: bool) -> Trend | None:
     """The verdict, if a yearly hump explains the falls better than repairs do."""
     years, size_mm = history.years, history.size_mm
-    if len(years) <= LEAST_RUNS or history.span_years < LEAST_YEARS:
+    if len(years) <= LEAST_RUNS or history.span_years < SEASON_YEARS:
         return None
     hump = seasons.fit_hump(years, size_mm, np.diag(history.covariance))
     wintry = seasons.is_wintry(years, size_mm)

@@ -35,7 +35,7 @@ class Spectra:
     noise: float  # the spectrum's lowest level, which white sensor noise cannot exceed
 
     @classmethod
-    def of(cls, pieces: list[Piece]) -> "Spectra":
+    def of(cls, pieces: list[Piece]) -> Spectra:
         """Half-overlapping Hann windows from every piece that is long enough to hold one."""
         power, speeds, legs, steady, whole = [np.empty((0, len(HERTZ)))], [], [], [], []
         for piece in pieces:
@@ -60,7 +60,7 @@ class Spectra:
         )
         return spectra.only(spectra.speed_m_s > USEFUL_M_S)
 
-    def only(self, windows: np.ndarray) -> "Spectra":
+    def only(self, windows: np.ndarray) -> Spectra:
         """Some of the windows."""
         return Spectra(
             self.power[windows], self.speed_m_s[windows], self.leg[windows], self.steady[windows], self.noise
@@ -95,6 +95,7 @@ class Car:
     weighed: bool = False
     fitted: bool = False
     fill: float = USUAL_FILL
+    shaken: bool = True  # by ordinary track, so that there was something to fit
 
 
 def transmissibility(car: Vehicle, hertz: Floats) -> np.ndarray:
@@ -125,7 +126,7 @@ def fit_car(spectra: Spectra, given: Vehicle, legs: int, weigh: bool) -> Car:
     `spectra` holds only the windows that ordinary track shook. Without `weigh`, the given load is kept.
     """
     if not len(spectra.leg):
-        return Car(given, np.full(legs, given.passengers))
+        return Car(given, np.full(legs, given.passengers), shaken=False)
     loads = (
         np.linspace(0, max(CRUSH_LOAD, 1.5 * given.passengers), 12) if weigh else np.array([given.passengers])
     )

@@ -164,15 +164,9 @@ def estimate_settlement(
         raise InputError(
             "estimate_settlement takes a Ride, and perhaps a Vehicle and a `ledger=`. `read_ride` reads a file."
         )
-    has_gravity = plausible.check_ride(ride, vehicle)
     if ledger is not None:
         ledger.check_near(ride.position_m.min(), ride.position_m.max())
-    parts = pieces.split(ride)
-    spectra, given = Spectra.of(parts), vehicle or Vehicle()
-    given = given if passengers is None else replace(given, passengers=passengers)
-    shaken = plausible.shaken_windows(spectra, given, has_gravity or smooth_track)
-    plausible.refuse_a_high_pass(ride, spectra.noise)
-    car = fit_car(shaken, given, parts[-1].leg + 1 if parts else 0, weigh=passengers is None)
+    parts, spectra, car = car_of(ride, vehicle, passengers, smooth_track)
 
     position_m = _grid_m(ride, PROFILE_STEP_M)
     table = pd.DataFrame({"position_m": position_m} | dict.fromkeys(BAND_COLUMNS, np.nan))
@@ -193,9 +187,9 @@ def estimate_settlement(
             (events["score"] > 0) & (np.interp(events["centre_m"], position_m, reasons) == JUDGED)
         ]
         dips, notes = _dips(events), notes + about_the_track(scan, events)
-        if not has_gravity:
+        if not plausible.holds_gravity(ride):
             plausible.refuse_unlikely_dips(dips, scan)
-    silent = len(spectra.leg) >= ENOUGH_WINDOWS and not len(shaken.leg) and dips.empty
+    silent = len(spectra.leg) >= ENOUGH_WINDOWS and not car.shaken and dips.empty
     if silent and (reasons == JUDGED).any() and not smooth_track:
         raise plausible.not_a_car_body(
             f"it shows no trace of the track, like a dead sensor. {plausible.IF_SMOOTH}"
@@ -205,6 +199,19 @@ def estimate_settlement(
     return Settlement(
         table, dips, list_stretches(position_m, reasons), _legs(parts, car), car.vehicle, tuple(notes)
     )
+
+
+def car_of(
+    ride: Ride, vehicle: Vehicle | None, passengers: float | None = None, smooth_track: bool = False
+) -> tuple[list[pieces.Piece], Spectra, Car]:
+    """Check a ride, cut it into pieces, and find its car and its loads."""
+    plausible.check_ride(ride, vehicle)
+    parts = pieces.split(ride)
+    spectra, given = Spectra.of(parts), vehicle or Vehicle()
+    given = given if passengers is None else replace(given, passengers=passengers)
+    shaken = plausible.shaken_windows(spectra, given, plausible.holds_gravity(ride) or smooth_track)
+    plausible.refuse_a_high_pass(ride, spectra.noise)
+    return parts, spectra, fit_car(shaken, given, parts[-1].leg + 1 if parts else 0, passengers is None)
 
 
 def _reasons(ride: Ride, parts: list[pieces.Piece], position_m: Floats, slowest_m_s: float) -> np.ndarray:

@@ -39,8 +39,13 @@ def not_a_car_body(evidence: str) -> InputError:
     )
 
 
-def check_ride(ride: Ride, vehicle: Vehicle | None) -> bool:
-    """The refusals that need no spectrum. Gives whether the ride holds gravity, which proves its unit and sign."""
+def holds_gravity(ride: Ride) -> bool:
+    """Whether gravity was left in, which proves the ride's unit and sign."""
+    return bool(abs(np.nanmedian(ride.acceleration_m_s2) - GRAVITY_M_S2) < MOST_BIAS_M_S2)
+
+
+def check_ride(ride: Ride, vehicle: Vehicle | None) -> None:
+    """The refusals that need no spectrum."""
     if not SHORTEST_PIECE_M <= (length_m := np.ptp(ride.position_m)) <= LONGEST_RIDE_M:
         raise InputError(
             f"The ride covers {length_m:,.1f} m, and must cover from {SHORTEST_PIECE_M:.0f} m to "
@@ -54,17 +59,17 @@ def check_ride(ride: Ride, vehicle: Vehicle | None) -> bool:
             f"The ride reaches {3.6 * top_m_s:,.0f} km/h. Check the unit of its speed or position. For a high-speed "
             "train, give a `vehicle`, such as Vehicle.high_speed(), or use `calibrate`."
         )
+    if holds_gravity(ride):
+        return
     steady = float(np.median(measured))
-    has_gravity = abs(steady - GRAVITY_M_S2) < MOST_BIAS_M_S2
-    if GRAVITY_M_S2 / 3 < steady < GRAVITY_M_S2 and not has_gravity:
+    if GRAVITY_M_S2 / 3 < steady < GRAVITY_M_S2:
         lean_degrees = np.degrees(np.arccos(steady / GRAVITY_M_S2))
         raise InputError(
             f"The acceleration averages {steady:.1f} m/s^2, so its axis is tilted {lean_degrees:.0f} degrees from "
             "the vertical, and feels the braking or the curves. Give all three axes, and no `acceleration=`."
         )
-    if abs(steady) > MOST_BIAS_M_S2 and not has_gravity:
+    if abs(steady) > MOST_BIAS_M_S2:
         raise not_a_car_body(f"it averages {steady:.3g}, which is neither 0 nor gravity")
-    return has_gravity
 
 
 def shaken_windows(spectra: Spectra, vehicle: Vehicle, any_unit: bool) -> Spectra:

@@ -1,0 +1,121 @@
+"""Make one place's sizes into its row of the table: the trend, how far it has moved, and when it reaches a limit."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from trackbed.field.evolution.places import Place
+from trackbed.field.evolution.seasons import in_winter
+from trackbed.field.evolution.trends import NEARLY_STRAIGHT, History, Trend, judge
+from trackbed.field.settlement.profile import Z_95
+from trackbed.records import Floats
+from trackbed.simulator.deformations import YEAR
+
+REPEATS = 0.01  # the share of a site's amplitude to which it repeats, at best
+CLEAR_CHANGE = 3.5  # standard errors; with less, and no trend, a place that no run shows is left out
+SUDDEN_LIFT = 0.7  # of a site's range, between two runs: no ground rises so, but a tamping machine lifts it
+FURTHEST_YEARS = 100.0
+
+
+@dataclass(frozen=True, eq=False)
+class Site:
+    """A `row` of the table, and the site's history, with NaN for the runs that could not judge it."""
+
+    row: dict[str, Any]
+    amplitude_mm: Floats
+    change_mm: Floats
+
+
+def follow(place: Place, dates: pd.DatetimeIndex, years: Floats, limit_mm: float | None) -> Site | None:
+    """The site at a place; or None, if no run shows it and its change is not borne out."""
+    seen = np.isfinite(place.size_mm)
+    if not seen.any():
+        return None
+    change_mm = place.size_mm - place.size_mm[seen.argmax()]
+    base_mm, sign, history, trend = _oriented(place, years, seen)
+    amplitude_mm, dates = place.share * place.size_mm + base_mm, dates[seen]
+
+    growth_mm, error_mm = trend.since.change() if trend.since else (np.nan, np.nan)
+    borne_out = trend.name in ("growing", "seasonal") or abs(growth_mm) > CLEAR_CHANGE * error_mm
+    if place.base_mm is None and not (borne_out or history.clear_change_mm.any()):
+        return None
+    moved_mm = sign * growth_mm / place.share
+    half_mm = Z_95 * np.hypot(error_mm / place.share, place.size_error * moved_mm)
+    # A summer's run says nothing of a seasonal site.
+    latest_mm = history.size_mm.max() if trend.swing_mm > 0 else history.size_mm[-1]
+    over = limit_mm is not None and abs(latest_mm) >= limit_mm
+    row = {
+        "centre_m": place.centre_m,
+        "start_m": place.centre_m - place.length_m / 2,
+        "end_m": place.centre_m + place.length_m / 2,
+        "shape": "step" if place.kind != "heave" else "dip" if sign * place.share < 0 else "heave",
+        "seen_in": "a run" if base_mm == place.base_mm else "the change",
+        "trend": trend.name,
+        "change_mm": moved_mm,
+        "change_lower_mm": moved_mm - half_mm,
+        "change_upper_mm": moved_mm + half_mm,
+        "amplitude_mm": sign * latest_mm,
+        "peak_m": place.peak_m,
+        "rate_mm_per_year": sign * trend.rate,
+        "rate_error_mm_per_year": trend.error,
+        "speeding_up": trend.speeding > 0,
+        "swing_mm": trend.swing_mm,
+        "runs": len(dates),
+        "over_limit": over,
+    }
+    if trend.repair is not None:
+        row |= {"repaired_after": dates[trend.repair - 1], "repaired_on": dates[trend.repair]}
+    if limit_mm is not None and (over or trend.name == "growing"):
+        due = _passed(history, dates, limit_mm) if over else _forecast(trend, dates[-1], limit_mm)
+        row |= dict(zip(["limit_earliest_on", "reaches_limit_on", "limit_latest_on"], due, strict=True))
+    return Site(row, amplitude_mm, change_mm)
+
+
+def _oriented(place: Place, years: Floats, seen: np.ndarray) -> tuple[float, float, History, Trend]:
+    """The amplitude's base, the way that the site points, its history that way, and the verdict."""
+    moved_mm = place.share * place.size_mm[seen]
+
+    def judged(base_mm: float, sign: float) -> tuple[float, float, History, Trend]:
+        size_mm = sign * (moved_mm + base_mm)
+        covariance = place.share**2 * place.covariance[np.ix_(seen, seen)] + np.diag(REPEATS * size_mm) ** 2
+        history = History(years[seen], size_mm, covariance)
+        return base_mm, sign, history, judge(history, can_freeze=sign > 0 or place.kind != "heave")
+
+    sinking = judged(-moved_mm[0], -np.sign(place.share))
+    if place.base_mm is not None:
+        amplitude_mm = moved_mm + place.base_mm
+        shown = judged(place.base_mm, np.sign(amplitude_mm[abs(amplitude_mm).argmax()]))
+        # What looks like a heave may be a crest of the design, and the ground can sink there as anywhere.
+        in_a_crest = place.may_be_curve and shown[3].name != "seasonal" and sinking[3].name == "growing"
+        return sinking if in_a_crest and shown[1] != sinking[1] else shown
+
+    rising = judged(
+        -moved_mm[0] if len(moved_mm) < 4 else -(moved_mm * -sinking[1]).min() * -sinking[1], -sinking[1]
+    )
+    if rising[3].name == "seasonal" and sinking[2].line.reduced_chi_square > NEARLY_STRAIGHT:
+        return rising
+    if sinking[2].size_mm.max() > -sinking[2].size_mm.min():
+        return sinking
+    if place.kind == "heave" and np.diff(rising[2].size_mm).max() > SUDDEN_LIFT * np.ptp(moved_mm):
+        repaired = judged(-moved_mm.max(), -1)
+        if repaired[3].repair is not None and not in_winter(years[seen][-1]):
+            return repaired
+    return judged(-moved_mm[0], -sinking[1])
+
+
+def _passed(history: History, dates: pd.DatetimeIndex, limit_mm: float) -> list[pd.Timestamp]:
+    """The run before the latest spell over the limit, and twice the first run in it."""
+    over = abs(history.size_mm) >= limit_mm
+    first = np.flatnonzero(over & ~np.r_[False, over[:-1]])[-1]
+    return [dates[first - 1] if first else pd.NaT, dates[first], dates[first]]
+
+
+def _forecast(trend: Trend, latest: pd.Timestamp, limit_mm: float) -> list[pd.Timestamp]:
+    """When the limit is reached: if the site goes on speeding up, at its rate, and at its slowest rate."""
+    left_mm, fastest = max(limit_mm - trend.size_mm, 0), trend.rate + Z_95 * trend.error
+    earliest = 2 * left_mm / (fastest + np.sqrt(fastest**2 + 2 * trend.speeding * left_mm))
+    slowest = min(trend.rate - Z_95 * trend.error, trend.since.line.rate if trend.since else np.inf)
+    years = earliest, left_mm / trend.rate, left_mm / max(slowest, 1e-9)
+    return [(latest + each * YEAR).ceil("D") if each < FURTHEST_YEARS else pd.NaT for each in years]
