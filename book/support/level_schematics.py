@@ -167,7 +167,7 @@ def flow_chart() -> Any:
         "Position\nmatching",
         "Events,\nby type",
     ]
-    for at, step in zip(np.linspace(7, 93, 6), steps, strict=True):
+    for at, step in zip(np.linspace(7, 93, 6).tolist(), steps, strict=True):
         box(ax, (at, 18.5), step, GREY if at in (7, 93) else style.BLUE)
         if at < 93:
             arrow(ax, (at + 5.6, 18.5), (at + 11.8, 18.5))

@@ -121,10 +121,10 @@ def _draw_model(ax: Axes, vehicle: Vehicle) -> None:
     arrow(ax, (31, 15.5), (31, 20), "$z_j$")
     block(ax, (39, 13), 76, 0.8, style.INK)
     block(ax, (39, 7.5), 76, 2.2, style.GREY)
-    for x in np.linspace(4, 74, 15).tolist():
-        suspension(ax, x, 8.6, 12.6, 0.45)
-    for x in np.linspace(3, 75, 21).tolist():
-        suspension(ax, x, 2.4, 6.4, 0.4)
+    for fastener in np.linspace(4, 74, 15):
+        suspension(ax, fastener, 8.6, 12.6, 0.45)
+    for support in np.linspace(3, 75, 21):
+        suspension(ax, support, 2.4, 6.4, 0.4)
     ax.plot([1, 77], [2.4, 2.4], color=style.INK)
     arrow(ax, (8, 46.5), (70, 46.5), f"{vehicle.length_m:g} m; the train has {vehicle.cars} such cars", "<->")
     arrow(ax, (19, 42.3), (59, 42.3), f"$2l$ = {vehicle.bogie_centres_m:g} m", "<->")

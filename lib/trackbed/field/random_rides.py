@@ -272,7 +272,7 @@ def random_settlement(
         kind = rng.choice(["flat", "bell", "long"]) if rng.random() < odd_share else "cosine"
         length = rng.uniform(100, 160) if kind == "long" else length
         part = slice(*np.searchsorted(position_m, [centre - length / 2, centre + length / 2]))
-        down = np.interp((position_m[part] - centre) / length + 0.5, [0, lowest, 1], [0, 1, 0])
+        down = np.interp((position_m[part] - centre) / length + 0.5, np.r_[0, lowest, 1], [0, 1, 0])
         if kind == "bell":  # Peck's trough above a tunnel
             total[part] += depth * (np.exp(-4.5 * (1 - down) ** 2) - np.exp(-4.5)) / (1 - np.exp(-4.5))
         else:

@@ -58,7 +58,7 @@ def simulate_inspection_car(
     position_m = track.position_m
     squared = np.interp(position_m, list(SPEEDS_KM_H), np.square(list(SPEEDS_KM_H.values())))
     speed_km_h = np.sqrt(squared)
-    run = ride_over(track, speed_km_h / 3.6, coach, rate_hz=200, sensor_m=rng.choice([-9.0, 9.0]))
+    run = ride_over(track, speed_km_h / 3.6, coach, rate_hz=200, sensor_m=float(rng.choice([-9, 9])))
 
     # The body also shakes for reasons that are not in the level: roll, the engine, its own bending.
     stray = signal.sosfilt(

@@ -1,7 +1,5 @@
 """Search the differences between runs, in which roughness, curves and old dips cancel; then size each site."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy import ndimage, sparse
 from scipy.sparse.linalg import spsolve
@@ -10,7 +8,7 @@ from trackbed.field.evolution.gains import filtered
 from trackbed.field.evolution.stack import STACK_CYCLES, STACK_STEP_M, Stack
 from trackbed.field.evolution.trends import SAME_DATE_YEARS
 from trackbed.field.search.bank import Bank, Family
-from trackbed.field.search.noise import flattening, local_variance, roughness_of
+from trackbed.field.search.noise import MEDIAN_SQUARE, flattening, local_variance, roughness_of
 from trackbed.field.search.pursuit import Found
 from trackbed.field.search.refit import Whitened
 from trackbed.field.search.response import BEND, WINDOW, Response, bends_of, high_pass
@@ -20,7 +18,8 @@ from trackbed.records import Floats
 
 # Most ground that moves, sinks.
 MOVEMENTS = [
-    Family("heave", (18, 160), (0.4, 0.05), (6, 9), 0.8, (-0.4, 0.0, 0.4)),
+    Family("heave", (18, 104), (0.35, 0.03), (6, 8), 0.8, (-0.4, 0.0, 0.4)),
+    Family("heave", (116, 162), (0.03, 0.005), (9, 12), 0.8, (-0.4, 0.0, 0.4)),
     Family("step", (38, 155), (0.01, 0.01), (8, 12), 0.8),
     Family("s_wave", (38, 155), (0.01, 0.01), (8, 12), 0.8),
 ]
@@ -29,25 +28,22 @@ OTHER_COURSES = 0.1  # as common as steady movement, for each of the others
 COLDEST_YEARS = 0.12  # mid-February
 SHORTEST_M = 11.0  # the shortest wave that is read
 PAST_THE_EDGE = 3.0  # a filter presses noise down with the waves, so this much longer ones are lifted back
-FIRST_GAIN = {False: 0.1, True: 0.7}  # the least that is undone in levels and in rides, at first
-LEAST_GAIN = 0.01  # a wave that the instrument has pressed further is not lifted back in full
+FIRST_GAIN, FIRST_RIDE_GAIN = 0.1, 0.7  # the least that is undone, until the noise has shown its spectrum
+# A wave that the instrument has pressed below a least gain is not lifted back in full. A short record shows the
+# edge of its waveband poorly, so that gain is the square of `UNSURE_M` over its length, within these bounds.
+UNSURE_M, LEAST_GAINS = 1300.0, (0.01, 0.7)
 MOST_LIFT = 3.0  # of any wave, in one round of flattening
 SPECTRUM_ROUNDS = 3  # many sites swell the first spectrum, which so finds only the clearest
 QUIETEST = 0.02  # of the height of ordinary track; no two runs agree better
+QUIETEST_RUN = 0.7  # of the usual variance; a run that seems better is only near the fitted course
+LEAST_TO_SCATTER = 4  # runs; fewer say too little about a line through them
+LEAST_SEEN = 0.5  # of a shape's trace, for a run to size it
 TELLING = np.exp(-((22 * STACK_CYCLES) ** 2))  # weighs the waves as the usual site does
 SHORT = high_pass(18 * STACK_CYCLES)  # the waves that show where the track was disturbed, and hardly a site
 SCATTER_SAMPLES = 15  # over which the runs' scatter about their course is averaged
 USUAL_SCATTER = 1.5  # a place is noisy where they scatter so much more than elsewhere
 # What a run's gain and place are still out by, which makes curves and old dips seem to change.
 GAIN_ERROR, PLACE_ERROR_M = 0.01, 0.15
-
-
-@dataclass(frozen=True, eq=False)
-class Sizes:
-    """For each of some shapes (a row): its size on the ground in each run, less its mean, and their covariance."""
-
-    size_mm: Floats
-    covariance: Floats
 
 
 class Change:
@@ -57,74 +53,101 @@ class Change:
         self.stack, self.years, self.count = stack, years, len(stack.position_m)
         mean_mm = np.ma.masked_invalid(stack.values_mm).mean(axis=0).filled(np.nan)
         rows_mm = np.nan_to_num([mean_mm, *(stack.values_mm - mean_mm)])
-        self.track_mm, *bends_mm = rows_mm if stack.are_bends else map(bends_of, rows_mm)
-        self.bends_mm = np.array(bends_mm)  # the runs' own, less the sites that have been sized
+        bends_mm = rows_mm if stack.are_bends else np.array([bends_of(each) for each in rows_mm])
+        self.track_mm, self.bends_mm = bends_mm[0], bends_mm[1:]
+        self.left_mm = self.bends_mm.copy()  # less the shapes that have been found
         self.judged = stack.judged & (stack.judged.sum(axis=0) > 1)
         self.usable = self.judged.any(axis=0)
 
         # Track has a white slope, more or less, and so has what changes in it.
-        band = high_pass(PAST_THE_EDGE * stack.longest_m * STACK_CYCLES) * np.exp(
-            -((SHORTEST_M * STACK_CYCLES) ** 8)
-        )
-        self.whitening = 1j * STACK_CYCLES * band / np.hypot(abs(stack.gain), FIRST_GAIN[stack.are_bends])
-        self.expected = (
-            abs(band * (1 if stack.are_bends else stack.gain / np.hypot(abs(stack.gain), LEAST_GAIN))) ** 2
-        )
+        band = high_pass(PAST_THE_EDGE * stack.longest_m * STACK_CYCLES)
+        band *= np.exp(-((SHORTEST_M * STACK_CYCLES) ** 8))
+        least_gain = np.clip((UNSURE_M / STACK_STEP_M / (self.usable.sum() + 1)) ** 2, *LEAST_GAINS)
+        first_gain = FIRST_RIDE_GAIN if stack.are_bends else max(FIRST_GAIN, least_gain)
+        self.whitening = 1j * STACK_CYCLES * band / np.hypot(abs(stack.gain), first_gain)
+        lifted = 1 if stack.are_bends else abs(stack.gain) / np.hypot(abs(stack.gain), least_gain)
+        self.expected = (band * lifted) ** 2  # the power of whitened noise
         self.variance = np.ones(self.count)  # of the place, against the others
         self.run_variance = np.ones(len(years))
 
-    def search(self, limit: float) -> list[tuple[Found, Sizes]]:
-        """The shapes that have moved, for each course in time, with their sizes."""
-        if not self.usable.any():
-            return []
-        results, length_km = [], self.usable.sum() * STACK_STEP_M / 1000
-        for number, course in enumerate(_courses(self.years)):
-            found = Found(to_fit(forms("heave", [], 0, 1, 0), 0), np.empty(0))
-            families = [each.times(OTHER_COURSES if number else 1) for each in MOVEMENTS]
-            for _ in range(1 if number else SPECTRUM_ROUNDS):
-                record = self._along(course, found.shapes, learn=not number)
-                bank = Bank(families, record.response)
-                log_prior = np.full(
-                    self.count, max(found.log_plenty(CLEAR_PER_KM * length_km), 0) if len(found.shapes) else 0
-                )
+    def search(self, limit: float) -> tuple[np.ndarray, Floats]:
+        """The shapes that have moved along any course in time, and the error that its form gives each one's size."""
+        none = to_fit(forms("heave", [], 0, 1, 0), 0)
+        shapes, errors = [none], [np.empty(0)]
+        usual_count = CLEAR_PER_KM * self.usable.sum() * STACK_STEP_M / 1000
+        for number, course in enumerate(_courses(self.years) if self.usable.any() else []):
+            steady = number == 0
+            families = [each.times(1 if steady else OTHER_COURSES) for each in MOVEMENTS]
+            found = Found(none, np.empty(0))
+            for _ in range(SPECTRUM_ROUNDS if steady else 1):
+                record = self._along(course, found.shapes, learn=steady)
+                plenty = max(found.log_plenty(usual_count), 0) if len(found.shapes) else 0
+                bank, log_prior = Bank(families, record.response), np.full(self.count, plenty)
                 found = search_record(record, bank, log_prior, found.shapes, min(limit, 0), False)
-            results.append((found, self.sizes(found.shapes)))
-        return results
+            found = found.only(found.shapes["score"] > limit)
+            self._take_out(found.shapes)
+            ratios = found.draws["size"] / found.shapes["size"][:, None]
+            ratios = np.ma.masked_array(ratios, found.draws["kind"] != found.shapes["kind"][:, None])
+            shapes.append(found.shapes)
+            errors.append(ratios.std(axis=1).filled(1))
+        if len(shapes) > 1:  # what moved unsteadily passed for noise, until it was found
+            self._along(self.years + 1e-9 * np.arange(len(self.years)), none, learn=True)
+        return np.concatenate(shapes), np.concatenate(errors)
 
-    def sizes(self, shapes: np.ndarray) -> Sizes:
-        """Fit these shapes together in each run, by weighted least squares, and take them out of the runs."""
+    def sizes(self, shapes: np.ndarray, bends_mm: Floats) -> tuple[Floats, Floats]:
+        """For each shape: its size in each run of `bends_mm` (NaN where that is blind), and their covariance."""
+        runs = len(self.years)
+        if not self.usable.any():  # with nothing to compare, each shape is as a single run shows it
+            middles = np.clip(shapes["centre_m"] // STACK_STEP_M, 0, self.count - 1).astype(int)
+            return np.where(self.stack.judged[:, middles].T, 0.0, np.nan), np.tile(
+                np.eye(runs), (len(shapes), 1, 1)
+            )
+        shapes, templates = self._templates(shapes)
+        size_mm, energy = self._fitted(templates, bends_mm)
+        whole = templates.power(2) @ (1 / self.variance) + 1e-30
+        seen = energy > LEAST_SEEN * whole[:, None]
+        deviation = np.where(seen, energy, np.inf) ** -0.5
+        covariance = deviation[:, :, None] * self._covariance() * deviation[:, None]
+
+        # What stands at a place seems to change if a run's gain, place or instrument is a little out.
+        standing_mm, slope = (
+            templates @ (self._whitened(self.track_mm[None], gain)[0] / self.variance) / whole
+            for gain in (1, 2j * np.pi * STACK_CYCLES)
+        )
+        own = (GAIN_ERROR * standing_mm) ** 2 + (PLACE_ERROR_M * slope) ** 2
+        covariance += own[:, None, None] * np.eye(runs)
+        for shares, where in self.stack.shared_errors:
+            covariance += (standing_mm * where[shapes["middle"]])[:, None, None] ** 2 * np.outer(
+                shares, shares
+            )
+        size_mm = np.where(seen, size_mm, np.nan)
+        return size_mm, covariance * self._excess(size_mm, covariance)[:, None, None]
+
+    def _templates(self, shapes: np.ndarray) -> tuple[np.ndarray, sparse.csr_array]:
+        """The shapes at size 1, and a row for each of its trace in a whitened run."""
         shapes = shapes.copy()
         shapes["size"] = 1
-        response = Response(STACK_STEP_M, self.whitening * self.stack.gain)
-        templates = self._rows(shapes := linearised(shapes, response, self.count), shapes["trace"])
-        bends = Response(STACK_STEP_M, self.stack.gain * BEND)
-        position_m = STACK_STEP_M * shapes["middle"][:, None] + bends.offset_m
-        in_bends = self._rows(shapes, bends.of_profiles(profiles_mm(shapes, position_m)))
-        size_mm, energy = np.zeros((2, len(shapes), len(self.years)))
-        for run, white in enumerate(self._whitened(self.bends_mm) if len(shapes) else []):
+        shapes = linearised(shapes, Response(STACK_STEP_M, self.whitening * self.stack.gain), self.count)
+        return shapes, self._rows(shapes, shapes["trace"])
+
+    def _fitted(self, templates: sparse.csr_array, bends_mm: Floats) -> tuple[Floats, Floats]:
+        """Weighted least squares in each run: for each template (a row), its sizes and their precisions."""
+        size_mm, energy = np.zeros((2, templates.shape[0], len(self.years)))
+        for run, white in enumerate(self._whitened(bends_mm) if len(size_mm) else []):
             weighted = templates @ sparse.diags_array(self.judged[run] / self.variance)
             normal = weighted @ templates.T
             energy[:, run] = normal.diagonal()
             ridge = sparse.diags_array(1e-4 * energy[:, run] + 1e-12)
             size_mm[:, run] = spsolve((normal + ridge).tocsc(), weighted @ white)
-            self.bends_mm[run] -= size_mm[:, run] @ in_bends * np.isfinite(self.stack.values_mm[run])
+        return size_mm, energy
 
-        whole = templates.power(2) @ (1 / self.variance) + 1e-30
-        seen = energy > 0.5 * whole[:, None]
-        deviation = np.where(seen, energy, np.inf) ** -0.5
-        covariance = deviation[:, :, None] * self._covariance() * deviation[:, None]
-        track, slope = (
-            templates
-            @ (Response(STACK_STEP_M, self.whitening * gain).of_bends(self.track_mm) / self.variance)
-            / whole
-            for gain in (1, 2j * np.pi * STACK_CYCLES)
-        )
-        own = (GAIN_ERROR * track) ** 2 + (PLACE_ERROR_M * slope) ** 2
-        covariance += own[:, None, None] * np.eye(len(self.years))
-        for shares, where in self.stack.shared_errors:
-            covariance += (track * where[shapes["middle"]])[:, None, None] ** 2 * np.outer(shares, shares)
-        size_mm = np.where(seen, size_mm, np.nan)
-        return Sizes(size_mm, covariance * self._excess(size_mm, covariance)[:, None, None])
+    def _take_out(self, shapes: np.ndarray) -> None:
+        shapes, templates = self._templates(shapes)
+        bends = Response(STACK_STEP_M, self.stack.gain * BEND)
+        position_m = STACK_STEP_M * shapes["middle"][:, None] + bends.offset_m
+        in_bends = self._rows(shapes, bends.of_profiles(profiles_mm(shapes, position_m)))
+        size_mm = self._fitted(templates, self.left_mm)[0]
+        self.left_mm -= size_mm.T @ in_bends * np.isfinite(self.stack.values_mm)
 
     def _excess(self, size_mm: Floats, covariance: Floats) -> Floats:
         """How much more than their covariance allows each shape's sizes differ between runs of one date."""
@@ -149,65 +172,64 @@ class Change:
         return np.array([response.of_bends(each) for each in bends_mm])
 
     def _along(self, course: Floats, shapes: np.ndarray, learn: bool) -> Whitened:
-        """How far each place has moved along a course in time, in units of the course's range."""
-        white = self._whitened(self.bends_mm)
+        """How far each place has moved along a course in time, in units of the course's range.
+
+        This is a weighted regression at each position. With `learn`, the noise is learnt from what `shapes` leave.
+        """
         weight = self.judged / self.run_variance[:, None]
         centred = (course[:, None] - course @ weight / (weight.sum(axis=0) + 1e-30)) / np.ptp(course)
         precision = np.sum(weight * centred**2, axis=0)
         usable = precision > 1e-3 * precision.max()
         shares = weight * centred / np.where(usable, precision, np.inf)
-        moved, root = np.sum(shares * white, axis=0), np.sqrt(precision)
+        white = self._whitened(self.left_mm)
+        scatter = self._scatter(white - centred * np.sum(shares * white, axis=0), usable, learn)
 
-        left = np.where(self.judged, white - centred * moved, np.nan)
-        left = (left - np.ma.masked_invalid(left).mean(axis=0).filled(0)) ** 2
-        scatter = np.ones(self.count)
-        if len(course) > 3:
-            by_run = np.ma.median(np.ma.masked_invalid(left), axis=1).filled(np.inf) + 1e-30
-            scatter = ndimage.uniform_filter1d(
-                np.nansum(left / by_run[:, None], axis=0) / np.maximum(self.judged.sum(axis=0) - 2, 1),
-                SCATTER_SAMPLES,
-            )
-            scatter = np.maximum(scatter / USUAL_SCATTER / np.median(scatter[usable]), 1)
-            if learn:
-                self.run_variance = np.maximum(by_run / np.median(by_run), 0.7)
-
-        def plain_of(moved: Floats) -> Floats:
+        def whitened() -> tuple[Floats, Response, Floats]:
+            moved = np.sum(shares * self._whitened(self.left_mm), axis=0)
             response = Response(STACK_STEP_M, self.whitening * self.stack.gain)
-            return (moved - trace_of(shapes, response, self.count)) * root / np.sqrt(scatter)
+            return (
+                moved,
+                response,
+                (moved - trace_of(shapes, response, self.count)) * np.sqrt(precision / scatter),
+            )
 
-        plain = plain_of(moved)
+        moved, response, noise = whitened()
         if learn:
-            level = np.median(plain[usable] ** 2) / 0.455 / self.expected.mean() + 1e-30
-            self.whitening = self.whitening * flattening(plain / np.sqrt(level), usable, self.expected).clip(
-                1 / MOST_LIFT, MOST_LIFT
-            )
-            moved = np.sum(shares * self._whitened(self.bends_mm), axis=0)
-            plain = plain_of(moved)
-        short, telling = (filtered(plain, STACK_CYCLES, gain) for gain in (SHORT, TELLING))
-        variance = local_variance(telling, roughness_of(short, usable, STACK_STEP_M), usable) / np.mean(
-            self.expected * TELLING**2
-        )
-        track = Response(STACK_STEP_M, self.whitening * TELLING).of_bends(self.track_mm)
-        variance = (
-            np.maximum(
-                variance,
-                QUIETEST**2 * np.median(track[usable] ** 2) / 0.455 / np.mean(self.expected * TELLING**2),
-            )
-            * scatter
-        )
+            power = np.median(noise[usable] ** 2) / MEDIAN_SQUARE / self.expected.mean() + 1e-30
+            lift = flattening(noise / np.sqrt(power), usable, self.expected)
+            self.whitening = self.whitening * lift.clip(1 / MOST_LIFT, MOST_LIFT)
+            moved, response, noise = whitened()
+        variance = self._local_variance(noise, usable) * scatter
         if learn:
             self.variance = variance
-        return Whitened(
-            moved,
-            np.where(usable, variance / (precision + 1e-30), np.inf),
-            Response(STACK_STEP_M, self.whitening * self.stack.gain),
-        )
+        return Whitened(moved, np.where(usable, variance / (precision + 1e-30), np.inf), response)
+
+    def _scatter(self, residual: Floats, usable: np.ndarray, learn: bool) -> Floats:
+        """How much more than usual the runs scatter about their course at each place, and 1 at least."""
+        if len(self.years) < LEAST_TO_SCATTER:
+            return np.ones(self.count)
+        residual = np.ma.masked_array(residual, ~self.judged)
+        squares = (residual - residual.mean(axis=0)) ** 2
+        by_run = np.ma.median(squares, axis=1).filled(np.inf) + 1e-30
+        if learn:
+            self.run_variance = np.maximum(by_run / np.median(by_run), QUIETEST_RUN)
+        freedom = np.maximum(self.judged.sum(axis=0) - 2, 1)
+        scatter = (squares / by_run[:, None]).filled(0).sum(axis=0) / freedom
+        scatter = ndimage.uniform_filter1d(scatter, SCATTER_SAMPLES)
+        return np.maximum(scatter / USUAL_SCATTER / (np.median(scatter[usable]) + 1e-30), 1)
+
+    def _local_variance(self, noise: Floats, usable: np.ndarray) -> Floats:
+        """The variance at each place, in the waves that tell of a site."""
+        short, telling = (filtered(noise, STACK_CYCLES, gain) for gain in (SHORT, TELLING))
+        variance = local_variance(telling, roughness_of(short, usable, STACK_STEP_M), usable)
+        track = self._whitened(self.track_mm[None], TELLING)[0]
+        least = QUIETEST**2 * np.median(track[usable] ** 2) / MEDIAN_SQUARE
+        return np.maximum(variance, least) / np.mean(self.expected * TELLING**2)
 
     def _covariance(self) -> Floats:
         """Of the runs' noise, in units of `variance`. Wear lasts, so runs that are near in time share some."""
-        noise = self._whitened(self.bends_mm, TELLING) / np.sqrt(
-            self.variance * np.mean(self.expected * TELLING**2)
-        )
+        variance = self.variance * np.mean(self.expected * TELLING**2)
+        noise = self._whitened(self.left_mm, TELLING) / np.sqrt(variance)
         noise = np.where(self.judged, noise, np.nan)
         most = 5 * np.ma.median(abs(np.ma.masked_invalid(noise)), axis=1).filled(0)[:, None]
         noise, counts = np.nan_to_num(noise.clip(-most, most)), self.judged.sum(axis=1) + 1.0
@@ -222,7 +244,7 @@ class Change:
 def _courses(years: Floats) -> list[Floats]:
     """The ways in time that ground moves: steadily, just now, with the frost, and up to a repair or after one."""
     along = -1 + 2 * (years - years[0]) / (np.ptp(years) + 1e-9)
-    dates = 1 + np.sum(np.diff(years) > SAME_DATE_YEARS)
+    dates = 1 + int(np.sum(np.diff(years) > SAME_DATE_YEARS))
     latest = 1.0 * (years > years[-1] - SAME_DATE_YEARS)
     frost = np.cos(2 * np.pi * (years - COLDEST_YEARS)).clip(0) ** 2
     others = [latest, frost * (np.ptp(frost) > 0.4), -(along**2), along - 2 * along**3]

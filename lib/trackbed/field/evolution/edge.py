@@ -14,9 +14,10 @@ from trackbed.simulator.instrument import Instrument
 SMOOTHING_M = 2.2  # the deviation of a Gaussian, which keeps short waves from folding into long ones
 FILTERS = [Instrument(order=order) for order in (1, 1.5, 2, 3, 4, 6)]
 FILTERS += [Instrument(kind="fir", order=order) for order in (2.5, 5)]
-STANDARD_M = [25, 35, 42, 70, 100, 120, 150, 200]
-EDGES_M = np.r_[STANDARD_M, np.geomspace(20, 200, 60).round(1)]
-UNUSUAL = 0.05  # of the misfit: what an edge that no standard has must gain
+STANDARD_M = [42, 70, 100, 120, 150, 200]
+EDGES_M = np.r_[25, STANDARD_M, np.geomspace(20, 200, 60).round(1)]
+UNUSUAL = 0.12  # of the misfit: what an edge that no standard has must gain
+TELLING_M = 10_000.0  # on a record this short, it must gain twice that
 SEGMENT_SAMPLES = 512  # 2 km, which resolves the steepest edge
 FITTED_M = (11.0, 400.0)  # the waves that are fitted
 FLOORS = np.geomspace(1e-7, 1e-1, 13)  # the sensor's white noise, as a share of the strongest wave
@@ -40,7 +41,9 @@ def fit_edge(values_mm: Floats, stated_m: float | None) -> Instrument:
     misfit = _misfit(values_mm[:1], edges) + (
         _misfit(np.diff(values_mm[:9], axis=0), edges) if len(values_mm) > 1 else 0
     )
-    return edges[np.argmin(misfit + UNUSUAL * ~np.isin([each.longest_m for each in edges], STANDARD_M))]
+    unusual = np.array([each.longest_m not in STANDARD_M for each in edges])
+    short = 1 + TELLING_M / STACK_STEP_M / values_mm.shape[1]
+    return edges[np.argmin(misfit + UNUSUAL * short * unusual)]
 
 
 def _misfit(rows_mm: Floats, edges: list[Instrument]) -> Floats:

@@ -5,9 +5,9 @@ and then for curves and old dips too. Track that wears or is tamped changes alon
 """
 
 import numpy as np
-from scipy import fft, ndimage
+from scipy import fft, linalg, ndimage
 
-from trackbed.field.evolution.stack import STACK_CYCLES, STACK_STEP_M
+from trackbed.field.evolution.stack import LOW_PASS, STACK_CYCLES, STACK_STEP_M
 from trackbed.field.search.noise import TAPER
 from trackbed.field.search.response import WINDOW, around
 from trackbed.records import Floats
@@ -17,6 +17,7 @@ BLOCK = 40  # samples that hold a site, or a few waves of ordinary track
 USUAL_GAIN_ERROR, MOST_GAIN_ERROR = 0.08, 0.35  # logarithms; more than the second is never calibration
 STANDS_OUT = 9.0  # times the usual power: a block that holds a curve or a dip
 REPEATS = 0.03  # the share to which such a block repeats, if the ground has not moved
+CALIBRATION_ODDS = 1.5  # as a logarithm: a small change in all the track is more often the instrument's
 EDGE_WAVES = np.geomspace(3.5, 0.3, 10)  # where a correction is set, in lengths of the longest wave
 ANOTHER_EDGE = 0.4  # of the misfit of one gain; correcting another instrument's edge leaves less
 CAUSAL_PHASES = np.array(
@@ -45,19 +46,21 @@ def band(values: Floats, shortest_m: float, longest_m: float) -> Floats:
 def height_ratio(run: Floats, reference: Floats) -> tuple[float, float]:
     """How much higher a run's ordinary track is than the reference's; and the part that is its instrument's."""
     both = np.isfinite(run + reference)
-    count = max(both.sum() // BLOCK, 1)
-    ours, theirs = (
-        np.array([np.sum(block**2) for block in np.array_split(each[both], count)]) + 1e-30
-        for each in (run, reference)
-    )
-    log_ratio = np.log(ours / theirs) / 2
-    log_gain, features = np.median(log_ratio), log_ratio[theirs > STANDS_OUT * np.median(theirs)]
+    ours, theirs = (_block_powers(each[both]) for each in (run, reference))
+    log_gain = np.median(np.log(ours / theirs)) / 2
+    if abs(log_gain) > MOST_GAIN_ERROR:
+        return np.exp(log_gain), 1.0
     # Curves and old dips vote, with Cauchy's errors, since some of them are moving.
+    ours, theirs = (_block_powers(filtered(each, STACK_CYCLES, LOW_PASS)[both]) for each in (run, reference))
+    features = np.log(ours / theirs)[theirs > STANDS_OUT * np.median(theirs)] / 2
     stay, follow = (np.log1p(((features - each) / REPEATS) ** 2).sum() for each in (0, log_gain))
-    calibration = (
-        abs(log_gain) < MOST_GAIN_ERROR and follow + min(abs(log_gain) / USUAL_GAIN_ERROR, 2) < stay + 1.5
-    )
-    return np.exp(log_gain), np.exp(log_gain * calibration)
+    is_calibration = follow + min(abs(log_gain) / USUAL_GAIN_ERROR, 2) < stay + CALIBRATION_ODDS
+    return np.exp(log_gain), np.exp(log_gain * is_calibration)
+
+
+def _block_powers(values: Floats) -> Floats:
+    starts = np.arange(0, max(len(values) - BLOCK, 0) + 1, BLOCK)
+    return np.add.reduceat(np.r_[values, 0] ** 2, starts) + 1e-30
 
 
 def phase_ahead(run: Floats, reference: Floats) -> tuple[Floats, float]:
@@ -88,21 +91,26 @@ def with_edge_of(reference: Floats, run: Floats, judged: np.ndarray, longest_m: 
     whole, wanted = bands[: len(gains)].sum(axis=0), filtered(reference, nodes, gains.sum(axis=0))
     if (used := judged & np.isfinite(whole + wanted)).sum() < 2 * BLOCK:
         return run
-    _, plain_misfit = _robust_fit(whole[None, used], wanted[used], np.zeros((1, 1)))
+    plain_misfit = _robust_fit(whole[None, used], wanted[used], np.zeros((1, 1)), 0)[1]
     # Neighbouring bands are held alike, so that one which is nearly empty follows the others.
-    smoothness = np.kron(np.eye(2), np.diff(np.eye(len(gains)), axis=0))
-    factors, misfit = _robust_fit(bands[:, used], wanted[used], smoothness)
-    if misfit > ANOTHER_EDGE * plain_misfit:
+    smoothness = linalg.block_diag(*2 * [np.diff(np.eye(len(gains)), axis=0)])
+    # An instrument differs all along the line. A place that alone differs must not set the gain of a band.
+    alone = np.maximum(plain_misfit - STANDS_OUT * np.median(plain_misfit), 0)
+    factors, misfit = _robust_fit(bands[:, used], wanted[used], smoothness, alone)
+    floor = (0.01 * wanted[used].std()) ** 2  # runs that agree so well need no correction
+    if np.median(misfit) + floor > ANOTHER_EDGE * (np.median(plain_misfit) + floor):
         return run
     return run - whole + factors @ bands / factors[len(gains) - 3 : len(gains)].mean()
 
 
-def _robust_fit(columns: Floats, wanted: Floats, penalised: Floats) -> tuple[Floats, float]:
-    """Least squares in which each stretch counts by how well it fits. Also gives the median misfit."""
+def _robust_fit(
+    columns: Floats, wanted: Floats, penalised: Floats, extra_variance: Floats | float
+) -> tuple[Floats, Floats]:
+    """Least squares in which each stretch counts by how well it fits. Also gives the misfit along the line."""
     misfit = ndimage.uniform_filter1d(wanted**2, BLOCK) + 1e-12
     for _ in range(5):
-        weighted = columns / (misfit + np.median(misfit))
+        weighted = columns / (misfit + np.median(misfit) + extra_variance)
         normal = weighted @ columns.T + BLOCK * penalised.T @ penalised + 1e-9 * np.eye(len(columns))
         factors = np.linalg.solve(normal, weighted @ wanted)
         misfit = ndimage.uniform_filter1d((wanted - factors @ columns) ** 2, BLOCK) + 1e-12
-    return factors, float(np.median(misfit) + (0.01 * wanted.std()) ** 2)
+    return factors, misfit

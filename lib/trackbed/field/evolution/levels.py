@@ -24,10 +24,19 @@ from trackbed.simulator.instrument import Instrument
 
 MOST_SCANNED = 24  # runs, evenly spread; whatever only the others hold has changed, and is found so
 WIDTH_BANDS_M = (50, 200), (12, 25)  # how high the first is, against the second, shows how wide a waveband is
-MUCH_NARROWER = 0.6  # by that measure, than the earliest run's; the others are then brought down to it
+MUCH_NARROWER = 0.6  # by that measure, than another run's; the others are then brought down to it
+FEW_NARROW = 0.3  # of the runs; so few are not worth the long waves of all the others
 ANOTHER_UNIT = 4.0  # no wear or tamping changes the height of all waves by this factor
 EDGE_ERROR = 0.15  # of a correction for another instrument
 FITTED_EDGE_ERROR = 0.12  # of the size of a shape that is as long as the waveband
+
+
+class _Run(NamedTuple):
+    """A level, its shift on to the earliest, and its instrument if the long end of its waveband is of our making."""
+
+    level: Level
+    shift: Shift
+    instrument: Instrument | None
 
 
 class _Scan(NamedTuple):
@@ -44,74 +53,92 @@ def stack_levels(
 ) -> Stack:
     """Align the runs, bring them to one waveband, and scan them one by one too. `scan` is for `identify`."""
     shifts, log = line_up(levels, max_shift_m)
-    runs = list(levels.values())
-    position_m = grid_m(
-        [level.position_m[[0, -1]] + each.shift_m[[0, -1]] for level, each in zip(runs, shifts, strict=True)]
-    )
+    position_m, values_mm, runs = _on_one_grid(list(levels.values()), shifts)
     if ledger is not None:
         ledger.check_near(position_m[0], position_m[-1])
-    values_mm, stated = np.empty((len(runs), len(position_m))), []
-    for row, (level, shift) in enumerate(zip(runs, shifts, strict=True)):
-        channel, instrument = _as_channel(level)
-        smooth_mm = ndimage.gaussian_filter1d(channel.level_mm, SMOOTHING_M / filters.SPACING_M)
-        moved = shift.applied(replace(channel, level_mm=smooth_mm))
-        values_mm[row] = np.interp(position_m, moved.position_m, moved.level_mm, np.nan, np.nan)
-        stated.append(instrument)
-    judged = ndimage.minimum_filter1d(
-        np.isfinite(values_mm), round(2 * MARGIN_M / STACK_STEP_M), mode="constant"
-    )
-    short = judged.sum(axis=1) * STACK_STEP_M < SHORTEST_RECORD_M - 2 * MARGIN_M - 10 * STACK_STEP_M
-    log.loc[short, "left_out"] = f"It has no {SHORTEST_RECORD_M:g} m without a gap."
-    if short.all():
-        raise InputError(f"No run can be judged: none has {SHORTEST_RECORD_M:g} m without a gap.")
-    kept = np.flatnonzero(~short)
-    runs, shifts, stated = ([each[row] for row in kept] for each in (runs, shifts, stated))
-    values_mm, judged = values_mm[kept], judged[kept]
+    margin = round(2 * MARGIN_M / STACK_STEP_M)
+    judged = ndimage.minimum_filter1d(np.isfinite(values_mm), margin, mode="constant")
+    log["left_out"] = _reasons_to_leave_out(values_mm, judged)
+    kept = np.flatnonzero(log["left_out"] == "")
+    runs, values_mm, judged = [runs[row] for row in kept], values_mm[kept], judged[kept]
 
     phases = _to_zero_phase(values_mm)
     stated_m = None if scan["waveband_m"] is None else float(np.max(scan["waveband_m"]))
-    long, short = (
-        np.array([np.nanstd(gains.band(row, *each)) for row in values_mm]) for each in WIDTH_BANDS_M
-    )
-    target = int(np.argmin(long / short * np.r_[MUCH_NARROWER, np.ones(len(runs) - 1)]))
-    longest_m = (stated[target] or fit_edge(values_mm[[target]], stated_m)).longest_m
+    target = int(np.argmin(_widths(values_mm) * np.r_[MUCH_NARROWER, np.ones(len(runs) - 1)]))
+    known = runs[target].instrument
+    longest_m = (known or fit_edge(values_mm[[target]], stated_m)).longest_m or CHANNEL_M
     heights, corrections = _to_one_instrument(values_mm, judged, target, longest_m, log["date"].iloc[kept])
     log.loc[kept, ["roughness", "gain"]] = heights.round(2)
 
     scans = {}
     for row in np.unique(np.r_[target, np.linspace(0, len(runs) - 1, MOST_SCANNED).round()]).astype(int):
         with suppress(MidWaveError):
-            scans[row] = _scanned(runs[row], shifts[row], phases[row], ledger, scan)
-    instrument = stated[target] or fit_edge(values_mm[np.argsort(abs(corrections), kind="stable")], stated_m)
+            scans[row] = _scanned(runs[row], phases[row], ledger, scan)
+    instrument = known or fit_edge(values_mm[np.argsort(abs(corrections), kind="stable")], stated_m)
     if target in scans and "causal" in scans[target].instrument.kind:
         instrument = scans[target].instrument
     elif scan["causal"] in ("up", "down") and not phases.any():
         instrument = replace(instrument, kind=f"causal_{scan['causal']}", order=round(2 * instrument.order))
+
     notes = [f"The runs were compared in a waveband that ends near {instrument.longest_m:.0f} m."]
-    notes += ["Some runs came through a causal filter, whose delay was undone."] * bool(phases.any())
-    notes += ["They lack the long waves, so only what has changed is listed."] * (not scans)
-    events = pd.concat(
-        [pd.DataFrame(columns=[*EVENT_COLUMNS, "run"])] * (not scans)
-        + [found.table.assign(run=row) for row, found in scans.items()]
-    )
-    surveys = np.array([each == Instrument() for each in stated])
+    if phases.any():
+        notes.append("Some runs came through a causal filter, whose delay was undone.")
+    if not scans:
+        notes.append("They lack the long waves, so only what has changed is listed.")
+    tables = [found.table.assign(run=row) for row, found in scans.items()]
+    surveys = np.array([each.instrument == Instrument() for each in runs])
     return Stack(
-        position_m,
-        values_mm,
-        judged,
-        instrument.gain(STACK_CYCLES) * smoothing_gain(STACK_CYCLES),
-        instrument.longest_m,
-        log,
-        events,
-        next((found.ledger for found in scans.values()), ledger),
-        notes,
-        [
+        position_m=position_m,
+        values_mm=values_mm,
+        judged=judged,
+        gain=instrument.gain(STACK_CYCLES) * smoothing_gain(STACK_CYCLES),
+        longest_m=instrument.longest_m or longest_m,
+        log=log,
+        events=pd.concat(tables or [pd.DataFrame(columns=[*EVENT_COLUMNS, "run"])]),
+        ledger=next((found.ledger for found in scans.values()), ledger),
+        notes=notes,
+        shared_errors=[
             (EDGE_ERROR * corrections, np.ones(len(position_m), bool)),
             (2.0 * surveys, _may_be_curved(position_m, ledger)),
         ],
-        FITTED_EDGE_ERROR * (stated[target] is None),
+        gain_error=0 if known else FITTED_EDGE_ERROR,
         curves_mm=_curves_mm(position_m, scans, surveys) if target in scans else None,
     )
+
+
+def _on_one_grid(levels: list[Level], shifts: list[Shift]) -> tuple[Floats, Floats, list[_Run]]:
+    """The positions that the runs cover, a row of each run's smoothed channel there, and the runs."""
+    pairs = list(zip(levels, shifts, strict=True))
+    position_m = grid_m([level.position_m[[0, -1]] + shift.shift_m[[0, -1]] for level, shift in pairs])
+    values_mm, runs = np.empty((len(levels), len(position_m))), []
+    for row, (level, shift) in enumerate(pairs):
+        channel, instrument = _as_channel(level)
+        smooth_mm = ndimage.gaussian_filter1d(channel.level_mm, SMOOTHING_M / filters.SPACING_M)
+        moved = shift.applied(replace(channel, level_mm=smooth_mm))
+        values_mm[row] = np.interp(position_m, moved.position_m, moved.level_mm, np.nan, np.nan)
+        runs.append(_Run(level, shift, instrument))
+    return position_m, values_mm, runs
+
+
+def _reasons_to_leave_out(values_mm: Floats, judged: np.ndarray) -> np.ndarray:
+    """For each run, a sentence or an empty text."""
+    short = judged.sum(axis=1) * STACK_STEP_M < SHORTEST_RECORD_M - 2 * MARGIN_M - 10 * STACK_STEP_M
+    if short.all():
+        raise InputError(f"No run can be judged: none has {SHORTEST_RECORD_M:g} m without a gap.")
+    narrow = np.zeros(len(short), bool)
+    widths = _widths(values_mm[~short])
+    narrow[~short] = widths < MUCH_NARROWER**2 * np.median(widths)
+    narrow &= narrow.mean() < FEW_NARROW and not narrow[-1]  # the latest state is always wanted
+    reasons = [
+        f"It has no {SHORTEST_RECORD_M:g} m without a gap.",
+        "It lacks the long waves that most runs have.",
+    ]
+    return np.select([short, narrow], reasons, "")
+
+
+def _widths(values_mm: Floats) -> Floats:
+    long, short = ([np.nanstd(gains.band(row, *each)) for row in values_mm] for each in WIDTH_BANDS_M)
+    return np.divide(long, short)
 
 
 def _unchorded(level: Level) -> Level:
@@ -132,9 +159,8 @@ def _as_channel(level: Level) -> tuple[Level, Instrument | None]:
 def _to_zero_phase(values_mm: Floats) -> Floats:
     """Turn the runs' waves, in place, to the middle of their phases. Gives each run's turn."""
     reference = values_mm[np.isfinite(values_mm).sum(axis=1).argmax()]
-    phases, slips_m = map(
-        np.array, zip(*(gains.phase_ahead(each, reference) for each in values_mm), strict=True)
-    )
+    turns = [gains.phase_ahead(each, reference) for each in values_mm]
+    phases, slips_m = np.array([phase for phase, _ in turns]), [slip_m for _, slip_m in turns]
     phases -= phases[abs(phases).sum(axis=1).argmax()] / 2
     phases -= 2 * np.pi * np.outer(slips_m, STACK_CYCLES)
     for row in np.flatnonzero(phases.any(axis=1)):
@@ -163,19 +189,16 @@ def _to_one_instrument(
         height, gain = gains.height_ratio(np.diff(alike), np.diff(reference))
         alike = alike / gain
         before, after = (np.nanstd(gains.band(each, 80, 125)) for each in (run, alike))
-        heights[row], corrections[row] = (
-            (height / gain, before / after),
-            np.nanstd(alike - run) / np.nanstd(alike),
-        )
-        corrections[row] = min(corrections[row], 1) * np.sign(before - after)
+        heights[row] = height / gain, before / after
+        corrections[row] = min(np.nanstd(alike - run) / np.nanstd(alike), 1) * np.sign(before - after)
         values_mm[row] = alike
         # Beyond the target's ends, other runs become the gauge.
         reference = np.where(judged[row] & np.isnan(reference), alike, reference)
     return heights / heights[0], corrections
 
 
-def _scanned(level: Level, shift: Shift, phase: Floats, ledger: Ledger | None, scan: dict[str, Any]) -> _Scan:
-    level = shift.applied(_unchorded(level))
+def _scanned(run: _Run, phase: Floats, ledger: Ledger | None, scan: dict[str, Any]) -> _Scan:
+    level = run.shift.applied(_unchorded(run.level))
     if phase.any():
         level, scan = filters.resample(level), scan | {"causal": "no"}
         turned_mm = gains.filtered(level.level_mm, STACK_CYCLES, np.exp(-1j * phase), filters.SPACING_M)

@@ -24,7 +24,8 @@ from trackbed.records import Floats, Ledger, Level, Ride
 
 BESIDE_M = 60.0  # a fix further than this from the earliest ride's path is not on it
 FIXES_AVERAGED = 41  # seconds; fixes wander faster than an odometer
-BOUNCE = high_pass(45 * STACK_CYCLES) * np.exp(-((9 * STACK_CYCLES) ** 8))  # the waves that place a ride
+SHORTEST_BOUNCE_M, LONGEST_BOUNCE_M = 9.0, 45.0  # the waves that place a ride
+BOUNCE = high_pass(LONGEST_BOUNCE_M * STACK_CYCLES) * np.exp(-((SHORTEST_BOUNCE_M * STACK_CYCLES) ** 8))
 SLIP_SAMPLES = 15  # the deviation of the window in which a ride's place is sharpened
 SLIP_M = 1.0  # how far out the alignment may leave it
 LONGEST_FELT_M = 60.0  # rides are read as a channel that ends here; longer waves spread the noise of a stop
@@ -38,7 +39,9 @@ CAR_ERROR = 0.05  # of the response to a dip
 
 def stack_rides(rides: dict[pd.Timestamp, Ride], ledger: Ledger | None, max_shift_m: float) -> Stack:
     """The rides' bends on the earliest ride's chainage, free of each one's car, load and sensor."""
-    cars, placed, bounces = [], [], {}
+    cars: list[Car] = []
+    placed: list[Ride] = []
+    bounces = {}
     for day, ride in bar(rides.items(), "Rides", len(rides)):
         try:
             placed.append(ride := _placed_by_fixes(_steadied(ride), placed[0] if placed else None))
@@ -63,14 +66,14 @@ def stack_rides(rides: dict[pd.Timestamp, Ride], ledger: Ledger | None, max_shif
         track_mm = np.ma.median(np.ma.masked_array(bends_mm, ~known), axis=0).filled(0)
         bends_mm = np.array([each.corrected(track_mm, track_mm)[0] for each in sensors])
     track_mm = np.ma.median(np.ma.masked_array(bends_mm, ~known), axis=0).filled(0)
-    bends_mm, heights = map(
-        np.array,
-        zip(*(_sharpened(*each, track_mm) for each in zip(bends_mm, known, strict=True)), strict=True),
-    )
+    heights = np.empty((len(rides), 2))
+    for row in range(len(rides)):
+        bends_mm[row], heights[row] = _sharpened(bends_mm[row], known[row], track_mm)
     log[["roughness", "gain"]] = (heights / heights[0]).round(2)
 
     latest = estimate_settlement(placed[-1], cars[0].vehicle, ledger=ledger, progress=False).dips
     events = latest.assign(
+        peak_m=latest["centre_m"],
         size_mm=-latest["depth_mm"],
         shape=np.where(latest["depth_mm"] > 0, "dip", "heave"),
         run=len(rides) - 1,
@@ -139,7 +142,7 @@ def _placed_by_fixes(ride: Ride, earliest: Ride | None) -> Ride:
 def _fixes_m(ride: Ride, every_s: float) -> tuple[Floats, Floats]:
     """Points on the globe in metres, while the train moves, and the ride's own position at each."""
     rows = np.searchsorted(ride.time_s, np.arange(ride.time_s[0], ride.time_s[-1], every_s))
-    north, east = np.radians([ride.latitude[rows], ride.longitude[rows]])
+    north, east = np.radians(np.array([ride.latitude, ride.longitude])[:, rows])
     points = np.c_[np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)]
     usable = np.isfinite(north + east) & (ride.speed_m_s[rows] > SLOWEST_M_S)
     return np.degrees(METRES_PER_DEGREE) * points[usable], ride.position_m[rows[usable]]
@@ -170,28 +173,20 @@ def _sharpened(bend_mm: Floats, known: np.ndarray, track_mm: Floats) -> tuple[Fl
         ndimage.gaussian_filter1d(each, SLIP_SAMPLES) for each in (left * slope, slope**2, left**2)
     )
     slip_m = cross / (power + noise / SLIP_M**2 / SLIP_SAMPLES + 1e-12)
-    return bend_mm / gain - slip_m * gains.filtered(track_mm, STACK_CYCLES, along * (STACK_CYCLES < 1 / 9)), (
-        height / gain,
-        gain,
+    slipped_mm = slip_m * gains.filtered(
+        track_mm, STACK_CYCLES, along * (STACK_CYCLES < 1 / SHORTEST_BOUNCE_M)
     )
+    return bend_mm / gain - slipped_mm, (height / gain, gain)
 
 
 def _coordinates(rides: list[Ride], position_m: Floats) -> dict[str, Floats]:
     """The median latitude and longitude of each position, over the rides that have fixes."""
-    return {
-        name: np.ma.median(np.ma.masked_invalid(each), axis=0).filled(np.nan)
-        for name in ("latitude", "longitude")
-        if (
-            each := [
-                np.interp(
-                    position_m,
-                    ride.position_m[:: ride.direction],
-                    getattr(ride, name)[:: ride.direction],
-                    np.nan,
-                    np.nan,
-                )
-                for ride in rides
-                if ride.latitude is not None
+    coordinates = {}
+    if fixed := [ride for ride in rides if ride.latitude is not None]:
+        for name in ("latitude", "longitude"):
+            tracks = [
+                np.array([ride.position_m, getattr(ride, name)])[:, :: ride.direction] for ride in fixed
             ]
-        )
-    }
+            degrees = [np.interp(position_m, own_m, own, np.nan, np.nan) for own_m, own in tracks]
+            coordinates[name] = np.ma.median(np.ma.masked_invalid(degrees), axis=0).filled(np.nan)
+    return coordinates

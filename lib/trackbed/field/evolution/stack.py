@@ -13,11 +13,13 @@ from trackbed.field.alignment.fingerprints import Fingerprint, fingerprint, shor
 from trackbed.field.alignment.shifts import Shift, find_shift
 from trackbed.field.search.response import CYCLES
 from trackbed.field.settlement.curvature import RIDE_STEP_M
+from trackbed.filters import low_pass_gain
 from trackbed.progress import bar
 from trackbed.records import Floats, Ledger, Level
 
 STACK_STEP_M = RIDE_STEP_M
 STACK_CYCLES = CYCLES / STACK_STEP_M  # in each metre
+LOW_PASS = low_pass_gain(STACK_CYCLES)  # Paper A's
 SHRUNK = (1, 5, 10)  # by these factors, the waves that are matched run from 3.3-40 m to 33-400 m
 
 

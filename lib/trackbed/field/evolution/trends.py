@@ -36,9 +36,7 @@ class Trend:
     repair: int | None = None  # the first run after the last repair
     swing_mm: float = np.nan
     since: History | None = None  # the runs that count, if there are two or more
-    speeding: float = (
-        0.0  # what the rate gains in a year, if it clearly does; it is then that of the latest runs
-    )
+    speeding: float = 0.0  # what the rate gains in a year, if it clearly does; `rate` is then the latest
 
 
 @dataclass(frozen=True)
@@ -107,9 +105,8 @@ class History:
         for first in np.unique(count - np.geomspace(count, 2, 12).round().astype(int)):
             if self.years[-1] - self.years[first] > SAME_DATE_YEARS:
                 recent = self.only(np.arange(first, count))
-                if recent.line.reduced_chi_square < 1 + CROOKED_ERRORS * np.sqrt(
-                    2 / max(count - first - 2, 1)
-                ):
+                error = np.sqrt(2 / max(count - first - 2, 1))  # of a reduced chi-square
+                if recent.line.reduced_chi_square < 1 + CROOKED_ERRORS * error:
                     break
         return recent
 

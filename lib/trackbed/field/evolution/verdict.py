@@ -1,14 +1,14 @@
 """Make one place's sizes into its row of the table: the trend, how far it has moved, and when it reaches a limit."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from trackbed.field.evolution.places import Place
 from trackbed.field.evolution.seasons import in_winter
-from trackbed.field.evolution.trends import NEARLY_STRAIGHT, History, Trend, judge
+from trackbed.field.evolution.trends import LEAST_RUNS, NEARLY_STRAIGHT, History, Trend, judge
 from trackbed.field.settlement.profile import Z_95
 from trackbed.records import Floats
 from trackbed.simulator.deformations import YEAR
@@ -34,7 +34,7 @@ def follow(place: Place, dates: pd.DatetimeIndex, years: Floats, limit_mm: float
     if not seen.any():
         return None
     change_mm = place.size_mm - place.size_mm[seen.argmax()]
-    base_mm, sign, history, trend = _oriented(place, years, seen)
+    base_mm, sign, history, trend = _oriented(place, years)
     amplitude_mm, dates = place.share * place.size_mm + base_mm, dates[seen]
 
     growth_mm, error_mm = trend.since.change() if trend.since else (np.nan, np.nan)
@@ -46,11 +46,12 @@ def follow(place: Place, dates: pd.DatetimeIndex, years: Floats, limit_mm: float
     # A summer's run says nothing of a seasonal site.
     latest_mm = history.size_mm.max() if trend.swing_mm > 0 else history.size_mm[-1]
     over = limit_mm is not None and abs(latest_mm) >= limit_mm
+    centre_m, length_m = place.shape["centre_m"], place.shape["length_m"]
     row = {
-        "centre_m": place.centre_m,
-        "start_m": place.centre_m - place.length_m / 2,
-        "end_m": place.centre_m + place.length_m / 2,
-        "shape": "step" if place.kind != "heave" else "dip" if sign * place.share < 0 else "heave",
+        "centre_m": centre_m,
+        "start_m": centre_m - length_m / 2,
+        "end_m": centre_m + length_m / 2,
+        "shape": "step" if place.shape["kind"] != "heave" else "dip" if sign * place.share < 0 else "heave",
         "seen_in": "a run" if base_mm == place.base_mm else "the change",
         "trend": trend.name,
         "change_mm": moved_mm,
@@ -73,36 +74,47 @@ def follow(place: Place, dates: pd.DatetimeIndex, years: Floats, limit_mm: float
     return Site(row, amplitude_mm, change_mm)
 
 
-def _oriented(place: Place, years: Floats, seen: np.ndarray) -> tuple[float, float, History, Trend]:
-    """The amplitude's base, the way that the site points, its history that way, and the verdict."""
-    moved_mm = place.share * place.size_mm[seen]
+class _Reading(NamedTuple):
+    """One way to read a place: the base of its amplitude, the way that it points, and what follows from those."""
 
-    def judged(base_mm: float, sign: float) -> tuple[float, float, History, Trend]:
-        size_mm = sign * (moved_mm + base_mm)
-        covariance = place.share**2 * place.covariance[np.ix_(seen, seen)] + np.diag(REPEATS * size_mm) ** 2
-        history = History(years[seen], size_mm, covariance)
-        return base_mm, sign, history, judge(history, can_freeze=sign > 0 or place.kind != "heave")
+    base_mm: float
+    sign: float
+    history: History
+    trend: Trend
 
-    sinking = judged(-moved_mm[0], -np.sign(place.share))
+
+def _read(place: Place, years: Floats, base_mm: float, sign: float) -> _Reading:
+    seen = np.isfinite(place.size_mm)
+    size_mm = sign * (place.share * place.size_mm[seen] + base_mm)
+    covariance = place.share**2 * place.covariance[np.ix_(seen, seen)] + np.diag(REPEATS * size_mm) ** 2
+    history = History(years[seen], size_mm, covariance)
+    return _Reading(base_mm, sign, history, judge(history, sign > 0 or place.shape["kind"] != "heave"))
+
+
+def _oriented(place: Place, years: Floats) -> _Reading:
+    """The reading that fits. A change alone does not say whether a dip grew, a heave thawed or a dip was lifted."""
+    seen = np.isfinite(place.size_mm)
+    moved_mm, up = place.share * place.size_mm[seen], np.sign(place.share)
+    sinking = _read(place, years, -moved_mm[0], -up)
     if place.base_mm is not None:
         amplitude_mm = moved_mm + place.base_mm
-        shown = judged(place.base_mm, np.sign(amplitude_mm[abs(amplitude_mm).argmax()]))
+        shown = _read(place, years, place.base_mm, np.sign(amplitude_mm[abs(amplitude_mm).argmax()]))
         # What looks like a heave may be a crest of the design, and the ground can sink there as anywhere.
-        in_a_crest = place.may_be_curve and shown[3].name != "seasonal" and sinking[3].name == "growing"
-        return sinking if in_a_crest and shown[1] != sinking[1] else shown
+        unexplained = shown.sign == up and shown.trend.name != "seasonal"
+        return sinking if place.may_be_curve and unexplained and sinking.trend.name == "growing" else shown
 
-    rising = judged(
-        -moved_mm[0] if len(moved_mm) < 4 else -(moved_mm * -sinking[1]).min() * -sinking[1], -sinking[1]
-    )
-    if rising[3].name == "seasonal" and sinking[2].line.reduced_chi_square > NEARLY_STRAIGHT:
+    lowest_mm = moved_mm[np.argmin(up * moved_mm) if len(moved_mm) > LEAST_RUNS else 0]
+    rising = _read(place, years, -lowest_mm, up)
+    if rising.trend.name == "seasonal" and sinking.history.line.reduced_chi_square > NEARLY_STRAIGHT:
         return rising
-    if sinking[2].size_mm.max() > -sinking[2].size_mm.min():
+    if sinking.history.size_mm.max() > -sinking.history.size_mm.min():
         return sinking
-    if place.kind == "heave" and np.diff(rising[2].size_mm).max() > SUDDEN_LIFT * np.ptp(moved_mm):
-        repaired = judged(-moved_mm.max(), -1)
-        if repaired[3].repair is not None and not in_winter(years[seen][-1]):
+    is_sudden = np.diff(rising.history.size_mm).max() > SUDDEN_LIFT * np.ptp(moved_mm)
+    if place.shape["kind"] == "heave" and is_sudden and not in_winter(years[seen][-1]):
+        repaired = _read(place, years, -moved_mm.max(), -1)
+        if repaired.trend.repair is not None:
             return repaired
-    return judged(-moved_mm[0], -sinking[1])
+    return _read(place, years, -moved_mm[0], up)
 
 
 def _passed(history: History, dates: pd.DatetimeIndex, limit_mm: float) -> list[pd.Timestamp]:

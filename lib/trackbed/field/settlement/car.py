@@ -185,7 +185,7 @@ def _best_fit(
         )
 
     def cost(errors: Floats) -> float:
-        return (
+        return float(
             spectra.misfit(_model(spectra, car_of(errors), (errors * deviation)[3:])).sum()
             + errors @ errors / 2
         )
