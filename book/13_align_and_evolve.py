@@ -14,7 +14,8 @@
 # **I have years of inspection runs and one crew. Which of all these sites is getting worse?**
 #
 # This chapter goes beyond section 4.4 of Paper A, and does for a whole line what
-# [chapter 05](05_evolution.ipynb) did for three sites. The line and its runs are simulated.
+# [chapter 05](05_evolution.ipynb) did for three sites. It then finds sites that no single run can show, from an
+# inspection train or from a phone. The lines, their runs and their rides are all simulated.
 
 # %% tags=["parameters"]
 seed = 13
@@ -25,6 +26,7 @@ limit_mm = 8.0  # an example of a limit on the low-passed amplitude; use your ow
 # Imports, and the link to the book
 from dataclasses import replace
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -33,6 +35,7 @@ import trackbed as tb
 from support.chapter import Chapter
 from support.exercises import solution
 from support.history import compared, simulate_history
+from support.sinking import Sinking
 from trackbed import filters
 from trackbed.field.alignment.fingerprints import fingerprint, short_waves
 from trackbed.notebooks.widgets import explore, slider
@@ -97,16 +100,116 @@ print(f"The largest error left is {abs(aligned.whole.position_m - true_m).max():
 chapter.figure(aligned.plot().figure, "odometer_shift", "The shift between two runs drifts along the line")
 
 # %% [markdown]
+# ## Why a difference sees more
+#
+# One run cannot show a dip of a few millimetres, because ordinary track is rougher than that. But the roughness
+# is not noise: it is the track, and it will be there next time. Write run $k$, made at time $t_k$, as
+#
+# $$y_k(x) = r(x) + t_k \, v(x) + e_k(x)$$
+#
+# Here $r$ is all that stays: roughness, vertical curves and old dips. The ground moves at the rate $v$, and $e_k$ is
+# what differs from run to run. At each position this is a straight line in time, and $r$ is only its intercept. The
+# least-squares slope does not contain it:
+#
+# $$\hat v(x) = \frac{\sum_k (t_k - \bar t)\, y_k(x)}{\sum_k (t_k - \bar t)^2}$$
+#
+# Take a metro line on which places sink by 4-10 mm in two years. It has eight quarterly runs, each with an error
+# of 15 % of the roughness, and it wears a little between them. We line the runs up and apply the formula.
+
+# %%
+metro = Sinking.draw(4, seed)
+quarterly = metro.runs()
+earliest = quarterly[metro.dates[0]]
+x = earliest.position_m
+lined_up = [filters.low_pass(tb.align(run, earliest)) for run in quarterly.values()]
+y = np.array([np.interp(x, run.position_m, run.level_mm) for run in lined_up])
+t = ((metro.dates - metro.dates[0]).days / 365.25).to_numpy()
+moved_mm = t[-1] * (t - t.mean()) @ y / np.sum((t - t.mean()) ** 2)
+
+figure, axes = plt.subplots(2, sharex=True, figsize=style.size(4.2))
+for ax, level_mm, title in zip(axes, (y[-1], moved_mm), ("The latest run", "Its change"), strict=True):
+    ax.plot(x, level_mm, color=style.INK, lw=0.9)
+    ax.set(ylabel="Low-passed (mm)", title=title)
+    for true in metro.truth.itertuples():
+        ax.axvline(true.centre_m, color=style.VERMILION, lw=8, alpha=0.2)
+style.chainage_axis(ax)
+chapter.figure(figure, "run_and_change", "Places that sink are lost in one run, and plain in the change")
+
+# %% [markdown]
+# The shaded places are the ones that sink. Mind the two scales. In the run they are lost among far larger waves,
+# and in the change they are the largest. `evolve` gives that change to the search of
+# [chapter 12](12_whole_line.ipynb), which whitens it and matches shapes to it. So `change_mm` is how far the *ground*
+# moved, which is several times the wave that we drew. No ledger is needed, since the curves cancel too.
+
+# %%
+sunk = tb.evolve(quarterly).table.query("trend == 'growing'").sort_values("centre_m")
+nearest = abs(sunk[["centre_m"]].to_numpy() - metro.truth["centre_m"].to_numpy()).argmin(axis=1)
+sizes = sunk[["centre_m", "seen_in", "change_mm", "change_lower_mm", "change_upper_mm"]]
+sizes.assign(true_mm=metro.truth["change_mm"].to_numpy()[nearest]).round(1).round({"centre_m": -1})
+
+# %% [markdown]
+# Ground does not always move steadily. So `evolve` repeats the regression with other courses in place of $t_k$: a
+# jump in the latest run, a rise each winter, and a rise and fall.
+#
+# ### How small a change, for how many runs?
+#
+# Let one run's error alone give a site's size to within $\sigma$. For $N$ evenly spaced runs, the variance of a
+# least-squares slope makes the error of the whole change
+#
+# $$\sigma_N = \sigma \sqrt{\frac{12\,(N-1)}{N\,(N+1)}}$$
+#
+# A change shows at about four of these, since a long line gives chance many places to try. To find $\sigma$, fit a
+# 50 m dip to the difference of two runs at every position, and see how much its size scatters. We fit to the
+# slope of the level, because that of track is nearly white. The median keeps
+# the places that really sink out of it.
+
+# %%
+difference = tb.align(quarterly[metro.dates[1]], earliest)
+slope = np.diff(np.interp(x[::4], difference.position_m, difference.level_mm) - earliest.level_mm[::4])
+dip = np.diff(np.sin(np.pi * np.arange(51) / 50) ** 2)  # 50 m long and 1 mm in size, at every metre
+sizes_mm = np.correlate(slope, dip) / (dip @ dip)
+sigma_mm = np.nanmedian(abs(sizes_mm)) / 0.675 / np.sqrt(2)  # a difference holds the errors of two runs
+
+count = np.array([2, 3, 4, 8, 16, 52])
+shows_mm = 4 * sigma_mm * np.sqrt(12 * (count - 1) / (count * (count + 1)))
+pd.DataFrame([shows_mm.round(1)], ["The change that shows (mm)"], pd.Index(count, name="Runs"))
+
+# %% [markdown]
+# A third run adds nothing to the size of the change, since it sits at the middle of the line. It does show whether
+# the movement is steady. After that the gain is slow: it takes about four times the runs to halve the change that
+# shows. Waiting is cheaper, because the ground goes on sinking while the error stays as it is. Wear sets a floor
+# that no number of runs gets under, since it is real change.
+#
+# ### The same from a phone
+#
+# A ride is one more instrument ([chapter 14](14_any_ride.ipynb)). `evolve` undoes the car's suspension, places each
+# ride roughly by its satellite fixes, and lines it up by its bounce. Here a phone has lain on the floor of a coach
+# that `evolve` knows nothing about, twice in each quarter.
+
+# %%
+rides = {day: tb.read_ride(table) for day, table in metro.rides(each_date=2).items()}
+by_phone = tb.evolve(rides)
+print(f"Found by phone: {metro.score(by_phone.table)['found']:.0%} of the places that sink.")
+chapter.figure(
+    by_phone.plot_route().figure, "route_plan", "The sites that a phone found, on a plan of the route"
+)
+
+# %% [markdown]
 # ## Telling growth from a new instrument
 #
-# Halfway through our three years the railway bought a new train, whose channel keeps longer waves. Every dip
-# grew overnight. Ordinary track did too, and that gives the game away: it has not moved, so whatever changed
-# there is the instrument's doing. For each band of wavelengths, `evolve` compares the power $P$ of ordinary
-# track in run $k$ with the earliest run's, and multiplies the run by
+# Back on our first line, the railway bought a new train halfway through, whose channel keeps longer waves. Every dip
+# grew overnight. So did the long waves of ordinary track, and that gives the game away. But track changes too, so
+# `evolve` asks *how* a run differs from the others.
 #
-# $$G_k(\lambda) = \sqrt{P_0(\lambda) / P_k(\lambda)}$$
+# | What differs, all along the line | Cause | What `evolve` does |
+# | --- | --- | --- |
+# | The waves near the long end of the band | Another filter | Fits a gain for each band there, and undoes it |
+# | Their phase | A causal filter, run the other way | Turns each run's waves back |
+# | All waves by a little, curves and old dips too | Calibration | Divides by that gain |
+# | All ordinary track, but not curves or old dips | Wear, or tamping | Nothing; it is listed as `roughness` |
+# | All waves by a factor of four or more | Another unit | Refuses, and names the run |
 #
-# A part of that correction is also added to the uncertainty of each rate.
+# A part of each correction is also added to the uncertainty of the rates.
 
 # %%
 site = result.table.query("trend == 'stable' and repaired_on.isna()").iloc[0]
@@ -120,23 +223,25 @@ chapter.figure(ax.figure, "instrument_change", "A new instrument makes a stable 
 # %% [markdown]
 # ## The verdict
 #
-# A *site* is a place that `identify` reports in any run. Its amplitudes are then read in this order.
+# A *site* is a place that has moved, or that `identify` reports in a run. Its sizes are read in this order.
 #
-# 1. If it rises and falls with the calendar, it is **seasonal**. This comes first, so that a thaw is never
-#    taken for a repair.
+# 1. If it rises and falls with the calendar for a year or more, it is **seasonal**. This comes first, so that
+#    a thaw is never taken for a repair.
 # 2. A sudden shrinking by a quarter or more is a **repair**, and only the runs since then count.
 # 3. It is **growing** if its size grows at a rate of three standard errors or more. A dip that deepens has a
-#    negative rate. The errors come from how well the runs agree on ordinary track.
+#    negative rate. The errors come from how well the runs agree on ordinary track. If the latest runs
+#    clearly leave the line, it is *speeding up*, and takes their rate.
 # 4. It is **stable** if the rate is known to be small, and otherwise **undetermined**. Fewer than three runs,
 #    or less than half a year, always give that answer.
 #
-# Given your limit, `evolve` carries each growing line on to the day when it gets there. The limit is on the
+# Given your limit, sites that are over it come first, whatever their trend. Each growing site is carried on to the
+# day when it gets there, and that day has a range. The limit is on the
 # low-passed amplitude, which is a third of the depth or less. It is not your standard's limit on the level:
 # take it from sites on your own line that have needed work.
 
 # %%
-shown = ["site", "centre_m", "type", "trend", "amplitude_mm", "rate_mm_per_year"]
-worst = result.table[shown].round({"centre_m": 0, "amplitude_mm": 1, "rate_mm_per_year": 1})
+shown = ["site", "centre_m", "type", "trend", "over_limit", "change_mm", "amplitude_mm"]
+worst = result.table[shown].round({"centre_m": 0, "amplitude_mm": 1, "change_mm": 0})
 worst["repaired"] = result.table["repaired_on"].dt.strftime("%Y-%m").fillna("")
 worst.assign(reaches_limit=result.table["reaches_limit_on"].dt.to_period("Y")).head(4)
 
@@ -167,17 +272,20 @@ worsening = {
 }
 for count in (5, 9):
     early = tb.evolve(dict(list(worsening.items())[:count]), short.ledger, limit_mm=limit_mm)
-    due = early.site(early.nearest(1000))["reaches_limit_on"]
-    verdict = "the forecast is" if due > years[count - 1] else "we see that it really passed the limit in"
-    print(f"With the runs up to {years[count - 1].year}, {verdict} {due.year}.")
+    site = early.site(early.nearest(1000))
+    between = f"between {site['limit_earliest_on']:%Y-%m} and {site['limit_latest_on']:%Y-%m}"
+    verdict = "we see that it passed the limit" if site["over_limit"] else "it is forecast to reach the limit"
+    print(f"With the runs up to {years[count - 1].year}, {verdict} {between}.")
 
 # %% [markdown]
-# A forecast is a straight line and no more, so look at `plot_history` before you trust its date. Also:
+# The early end of a forecast lets the site go on speeding up as it has, and the late end takes its mean rate. Ground
+# can do worse than either, so look at `plot_history` before you trust a date. Also:
 #
 # - **A short record is a poor gauge.** With only a kilometre, there is little ordinary track to measure a new
 #   instrument by, and real growth may be lost in the doubt.
-# - **Mid-wave runs can be aligned but not followed.** A 1.5-42 m or 1.5-70 m channel has lost the waves that
-#   matter, so `evolve` leaves such a run out and says so.
+# - **A mid-wave channel hides long places.** It shows a place about as long as its longest wave, and little of a
+#   longer one. It shows no site that stands still.
+# - **A phone is blind at stations.** What it feels of the track goes with the square of the speed.
 # - **The earliest run's chainage is taken as true.** If it is 50 m out, so is every site.
 #
 # ## Try it
@@ -233,3 +341,15 @@ with solution():
     print(
         "Verdicts need half a year. A repair restarts a site's history, so its verdict is withdrawn for a time."
     )
+
+# %% [markdown]
+# **3.** Inspect the metro line through a 1.5-70 m channel, and then through a 1.5-42 m one. Which places are lost?
+
+# %% jupyter={"source_hidden": true} tags=["solution", "remove-input"]
+with solution():
+    for longest_m in (70, 42):
+        table = tb.evolve(metro.runs(tb.Instrument(longest_m))).table
+        seen = [(abs(table["centre_m"] - centre_m) < 50).any() for centre_m in metro.truth["centre_m"]]
+        lost_m = metro.truth["length_m"][~np.array(seen)].round().tolist()
+        print(f"Up to {longest_m} m, the lengths of the places that are lost: {lost_m or 'none'}")
+    print("The shallow and the long go first. Most of a long one lies beyond the channel's edge.")

@@ -1,6 +1,8 @@
-"""Accuracy and speed of `align` and `evolve` on simulated runs. `accuracy` or `speed` runs only that part."""
+"""Accuracy and speed of `align` and `evolve` on simulated runs. `accuracy`, `change` or `speed` runs one part."""
 
+import resource
 import sys
+import tempfile
 import time
 
 import numpy as np
@@ -9,6 +11,7 @@ from scipy import signal
 
 import trackbed as tb
 from support.history import compared, simulate_history
+from support.sinking import Sinking
 
 CASES = {  # dates, the later instrument, and the roughness renewed in each run
     "10 yearly runs": (pd.date_range("2012-06-15", periods=10, freq="365D"), None, 0.0),
@@ -62,6 +65,26 @@ def accuracy():
         )
 
 
+def change():
+    """Places that sink 4-10 mm over eight quarters. Nothing was tuned on these seeds."""
+    channels = {
+        "1.5-120 m": tb.Instrument(),
+        "3-70 m": tb.Instrument(70, shortest_m=3),
+        "20 m chord": tb.Instrument(None, chord_m=20),
+        "1.5-42 m": tb.Instrument(42),
+    }
+    scores = []
+    for seed in range(300, 312):
+        for wear in (0.02, 0):
+            world = Sinking.draw(23, seed, wear=wear)
+            records = {name: world.runs(instrument) for name, instrument in channels.items()}
+            if wear:
+                records["rides"] = {day: tb.read_ride(table) for day, table in world.rides().items()}
+            for name, runs in records.items():
+                scores.append({"record": name, "wear": wear} | world.score(tb.evolve(runs).table))
+    print(pd.DataFrame(scores).groupby(["wear", "record"], sort=False).mean().round(3).to_string())
+
+
 def timed(name, call, *arguments):
     wall, cpu = time.perf_counter(), time.process_time()
     call(*arguments)
@@ -74,11 +97,16 @@ def speed():
         pair = line.survey(offset_m=60, drift=0.002, seed=1), line.level
         timed(f"align, {km} km", tb.align, *pair)
         timed(f"one shift, {km} km", one_shift, *pair)
-    for count, km in ((6, 2), (6, 100), (24, 25), (24, 100)):
+    with tempfile.TemporaryDirectory() as folder:
+        for day, table in Sinking.draw(23, 1).rides().items():
+            table.round(7).to_csv(f"{folder}/{day:%Y-%m-%d}.csv", index=False)
+        timed("24 rides of 23 km, from their files", lambda: tb.evolve(tb.read_runs(folder)))
+    for count, km in ((6, 2), (6, 100), (24, 25), (24, 100), (100, 100)):
         line, runs = simulate_history(km, pd.date_range("2019-07-10", periods=count, freq="60D"))
         timed(f"evolve, {count} runs of {km} km", tb.evolve, runs, line.ledger)
+    print(f"Most memory, with the runs: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.1f} GB")
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["accuracy", "speed"]:
-        {"accuracy": accuracy, "speed": speed}[part]()
+    for part in sys.argv[1:] or ["accuracy", "change", "speed"]:
+        {"accuracy": accuracy, "change": change, "speed": speed}[part]()

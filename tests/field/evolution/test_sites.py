@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import date, datetime
 
 import numpy as np
@@ -124,3 +125,45 @@ def test_bad_input():
     ]:  # fmt: skip
         with pytest.raises(tb.InputError, match=message):
             tb.evolve(runs)
+
+
+def history_of(depths_mm, dates=YEARS):
+    slow = tb.Deformation(2200, 60, 8, trend="growing", rate_mm_per_year=0.6, since=dates[0])
+    line = tb.simulate_line(3, 5, deformations=0)
+    runs = {
+        day: replace(line, deformations=[tb.Deformation(1000, 60, depth_mm), slow]).survey(day)
+        for day, depth_mm in zip(dates, depths_mm, strict=True)
+    }
+    return tb.evolve(runs, line.ledger, limit_mm=12)
+
+
+def test_a_sudden_site_over_the_limit_comes_first_and_once():
+    result = history_of([0, 0, 0, 0, 0, 45])
+    assert result.table["centre_m"].tolist() == pytest.approx([1000, 2200], abs=15)
+    assert result.table["over_limit"].tolist() == [True, False]
+    assert result.site(1)["change_mm"] == pytest.approx(-45, rel=0.15)
+    assert "Over the limit of 12 mm: K" in repr(result)
+
+
+def test_a_site_that_speeds_up_is_forecast_by_its_latest_rate():
+    site = history_of([8, 8.5, 9.5, 12, 17, 28]).site(1)
+    assert site["speeding_up"] and not site["over_limit"]
+    # At 11 mm a year it needs under a year more, and at its mean rate of 4 mm over two.
+    assert site["limit_earliest_on"] < site["reaches_limit_on"] < YEARS[-1] + pd.Timedelta(days=500)
+    assert site["reaches_limit_on"] < site["limit_latest_on"]
+
+
+def test_the_range_of_a_forecast_allows_for_gentle_speeding():
+    years = np.arange(6)
+    result = history_of(7 + years + 0.3 * years**2)
+    size_mm = -result.history.query("site == 1")["amplitude_mm"]
+    true = YEARS[0] + pd.Timedelta(days=365) * np.roots(np.polyfit(years, size_mm - 12, 2)).max()
+    assert result.site(1)["limit_earliest_on"] < true < result.site(1)["reaches_limit_on"]
+
+
+def test_less_than_a_year_is_never_seasonal():
+    months = pd.date_range("2020-10-15", periods=8, freq="30D")
+    frost = tb.Deformation(1000, 60, 15, "heave", trend="seasonal")
+    line = tb.simulate_line(2, 5, deformations=[frost])
+    result = tb.evolve({day: line.survey(day) for day in months}, line.ledger)
+    assert result.site(result.nearest(1000))["trend"] == "undetermined"

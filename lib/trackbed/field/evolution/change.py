@@ -9,7 +9,7 @@ from trackbed.field.evolution.stack import STACK_CYCLES, STACK_STEP_M, Stack
 from trackbed.field.evolution.trends import SAME_DATE_YEARS
 from trackbed.field.search.bank import Bank, Family
 from trackbed.field.search.noise import MEDIAN_SQUARE, flattening, local_variance, roughness_of
-from trackbed.field.search.pursuit import Found
+from trackbed.field.search.pursuit import CLEAR_SCORE, Found
 from trackbed.field.search.refit import Whitened
 from trackbed.field.search.response import BEND, WINDOW, Response, bends_of, high_pass
 from trackbed.field.search.sections import search_record
@@ -24,6 +24,7 @@ MOVEMENTS = [
     Family("s_wave", (38, 155), (0.01, 0.01), (8, 12), 0.8),
 ]
 CLEAR_PER_KM = 0.3  # how many of those stand clear
+LEAST_LOG_ODDS = 0.5  # wear is change too, and at even odds it gives four false alarms in 100 km
 OTHER_COURSES = 0.1  # as common as steady movement, for each of the others
 COLDEST_YEARS = 0.12  # mid-February
 SHORTEST_M = 11.0  # the shortest wave that is read
@@ -71,7 +72,10 @@ class Change:
         self.run_variance = np.ones(len(years))
 
     def search(self, limit: float) -> tuple[np.ndarray, Floats]:
-        """The shapes that have moved along any course in time, and the error that its form gives each one's size."""
+        """The shapes that have moved along any course in time, and the error that its form gives each one's size.
+
+        A shape's `size` is the factor from the size that fits best to the median of its posterior.
+        """
         none = to_fit(forms("heave", [], 0, 1, 0), 0)
         shapes, errors = [none], [np.empty(0)]
         usual_count = CLEAR_PER_KM * self.usable.sum() * STACK_STEP_M / 1000
@@ -79,15 +83,17 @@ class Change:
             steady = number == 0
             families = [each.times(1 if steady else OTHER_COURSES) for each in MOVEMENTS]
             found = Found(none, np.empty(0))
-            for _ in range(SPECTRUM_ROUNDS if steady else 1):
-                record = self._along(course, found.shapes, learn=steady)
+            for done in range(SPECTRUM_ROUNDS if steady else 1):
+                # A large place that moves unsteadily scatters about the course, until its shape is known.
+                record = self._along(course, found.shapes, steady, with_scatter=done > 0 or not steady)
                 plenty = max(found.log_plenty(usual_count), 0) if len(found.shapes) else 0
                 bank, log_prior = Bank(families, record.response), np.full(self.count, plenty)
                 found = search_record(record, bank, log_prior, found.shapes, min(limit, 0), False)
-            found = found.only(found.shapes["score"] > limit)
-            self._take_out(found.shapes)
+            found = found.only(found.shapes["score"] > limit + LEAST_LOG_ODDS)
+            self.left_mm = self._without(found.shapes)
             ratios = found.draws["size"] / found.shapes["size"][:, None]
             ratios = np.ma.masked_array(ratios, found.draws["kind"] != found.shapes["kind"][:, None])
+            found.shapes["size"] = np.ma.median(ratios, axis=1).filled(1).clip(0.5, 2)
             shapes.append(found.shapes)
             errors.append(ratios.std(axis=1).filled(1))
         if len(shapes) > 1:  # what moved unsteadily passed for noise, until it was found
@@ -141,13 +147,16 @@ class Change:
             size_mm[:, run] = spsolve((normal + ridge).tocsc(), weighted @ white)
         return size_mm, energy
 
-    def _take_out(self, shapes: np.ndarray) -> None:
+    def _without(self, shapes: np.ndarray) -> Floats:
+        """What is left of the runs if these shapes go too, each at its own size in each run."""
+        if not len(shapes):
+            return self.left_mm
         shapes, templates = self._templates(shapes)
         bends = Response(STACK_STEP_M, self.stack.gain * BEND)
         position_m = STACK_STEP_M * shapes["middle"][:, None] + bends.offset_m
         in_bends = self._rows(shapes, bends.of_profiles(profiles_mm(shapes, position_m)))
         size_mm = self._fitted(templates, self.left_mm)[0]
-        self.left_mm -= size_mm.T @ in_bends * np.isfinite(self.stack.values_mm)
+        return self.left_mm - size_mm.T @ in_bends * np.isfinite(self.stack.values_mm)
 
     def _excess(self, size_mm: Floats, covariance: Floats) -> Floats:
         """How much more than their covariance allows each shape's sizes differ between runs of one date."""
@@ -171,7 +180,7 @@ class Change:
         response = Response(STACK_STEP_M, self.whitening * gain)
         return np.array([response.of_bends(each) for each in bends_mm])
 
-    def _along(self, course: Floats, shapes: np.ndarray, learn: bool) -> Whitened:
+    def _along(self, course: Floats, shapes: np.ndarray, learn: bool, with_scatter: bool = True) -> Whitened:
         """How far each place has moved along a course in time, in units of the course's range.
 
         This is a weighted regression at each position. With `learn`, the noise is learnt from what `shapes` leave.
@@ -181,8 +190,9 @@ class Change:
         precision = np.sum(weight * centred**2, axis=0)
         usable = precision > 1e-3 * precision.max()
         shares = weight * centred / np.where(usable, precision, np.inf)
-        white = self._whitened(self.left_mm)
+        white = self._whitened(self._without(shapes[shapes["score"] > CLEAR_SCORE]))
         scatter = self._scatter(white - centred * np.sum(shares * white, axis=0), usable, learn)
+        scatter = scatter if with_scatter else np.ones(self.count)
 
         def whitened() -> tuple[Floats, Response, Floats]:
             moved = np.sum(shares * self._whitened(self.left_mm), axis=0)

@@ -66,8 +66,9 @@ def find_places(change: Change, traces_mm: Floats, limit: float) -> list[Place]:
     alone = np.ones(len(events), bool)
     for number, place in enumerate(places):
         inside = abs(events["peak_m"] - place.shape["centre_m"]) < place.shape["length_m"] / 2
-        height = abs(_trace_mm(stack, place.shape, events["peak_m"].to_numpy(float)) / place.share)
-        if len(rows := np.flatnonzero(alone & inside & (height > MAIN_LOBE))):
+        height = abs(_trace_mm(stack, place.shape, events["peak_m"].to_numpy(float)))
+        least = MAIN_LOBE * abs(place.share * place.shape["size"])
+        if len(rows := np.flatnonzero(alone & inside & (height > least))):
             places[number] = _with_event(place, events.iloc[rows[0]], stack, traces_mm)
             alone[rows[0]] = False
 
@@ -103,14 +104,15 @@ def _places(change: Change, shapes: np.ndarray, bends_mm: Floats, errors: Floats
         trace_mm = _trace_mm(stack, shape, near_m)
         peak = abs(trace_mm).argmax()
         error = np.hypot(errors[row], stack.gain_error * min(shape["length_m"] / stack.longest_m, 2))
-        places.append(Place(shape, sizes_mm[row], covariances[row], error, near_m[peak], trace_mm[peak]))
+        size_mm, covariance = shape["size"] * sizes_mm[row], shape["size"] ** 2 * covariances[row]
+        places.append(Place(shape, size_mm, covariance, error, near_m[peak], trace_mm[peak] / shape["size"]))
     return places
 
 
 def _with_event(place: Place, event: pd.Series, stack: Stack, traces_mm: Floats) -> Place:
     """The place with its amplitude read where the event peaks."""
     peak_m = event["peak_m"]
-    share = float(_trace_mm(stack, place.shape, peak_m))
+    share = float(_trace_mm(stack, place.shape, peak_m) / place.shape["size"])
     if stack.curves_mm is None:
         shown_mm = np.full(len(place.size_mm), np.nan)
         shown_mm[int(event["run"])] = event.get("amplitude_mm", share * event["size_mm"])
@@ -147,7 +149,9 @@ def _distinct(places: list[Place]) -> np.ndarray:
     for row in np.argsort(-clearness):
         apart_m = abs(centre_m - centre_m[row])
         touches = (apart_m < (length_m + length_m[row]) / 2) & (height_mm < height_mm[row])
-        overlaps = (touches | (apart_m < np.maximum(length_m, length_m[row]) / 2)) & (clearness < clearness[row])
+        overlaps = (touches | (apart_m < np.maximum(length_m, length_m[row]) / 2)) & (
+            clearness < clearness[row]
+        )
         is_lobe = height_mm < SIDE_LOBE * height_mm[row] / np.maximum(apart_m / SAME_SITE_M, 1) ** 2
         if kept[row]:
             kept &= ~(overlaps | is_lobe)

@@ -7,16 +7,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from trackbed.channel import Waveband
 from trackbed.errors import InputError
 from trackbed.field.alignment.shifts import MAX_SHIFT_M
 from trackbed.field.evolution import trends
 from trackbed.field.evolution.change import Change
-from trackbed.field.evolution.levels import stack_levels
+from trackbed.field.evolution.level_stack import stack_levels
 from trackbed.field.evolution.places import find_places, low_passed_mm
 from trackbed.field.evolution.result import Evolution
-from trackbed.field.evolution.rides import stack_rides
+from trackbed.field.evolution.ride_stack import stack_rides
 from trackbed.field.evolution.verdict import follow
 from trackbed.matching import match
 from trackbed.records import Ledger, Level, Ride
@@ -33,6 +34,7 @@ SITE_COLUMNS = [
 ]  # fmt: skip
 
 
+@threadpool_limits.wrap(1, "blas")  # on matrices this small, its threads only get in each other's way
 def evolve(
     runs: Mapping[Any, Level] | Mapping[Any, Ride],
     ledger: Ledger | None = None,

@@ -36,7 +36,7 @@ class Trend:
     repair: int | None = None  # the first run after the last repair
     swing_mm: float = np.nan
     since: History | None = None  # the runs that count, if there are two or more
-    speeding: float = 0.0  # what the rate gains in a year, if it clearly does; `rate` is then the latest
+    speeding_up: bool = False  # `rate` is then that of the latest runs
 
 
 @dataclass(frozen=True)
@@ -98,6 +98,17 @@ class History:
         freedom = max(len(self.years) - 2, 1)
         return StraightLine(fit[1], np.sqrt(fit_covariance[1, 1]), chi_square / freedom, deviance, fit[0])
 
+    def speeding(self) -> tuple[float, float]:
+        """By a parabola: the latest rate, and what it may gain in a year. Both are 0 with no hint of a gain."""
+        if len(np.unique(self.years.round(1))) <= LEAST_RUNS:
+            return 0, 0
+        design = np.vander(self.years - self.years[-1], 3) * [0.5, 1, 1]
+        weighted = np.linalg.solve(self.covariance, design).T
+        fit_covariance = np.linalg.inv(weighted @ design)
+        gain, rate, _ = fit_covariance @ weighted @ self.size_mm
+        error = np.sqrt(fit_covariance[0, 0])
+        return (rate, gain + error) if gain > error else (0, 0)
+
     @cached_property
     def recent(self) -> History:
         """As many of the latest runs as lie in line, and at least two that are some days apart."""
@@ -144,9 +155,8 @@ def judge(history: History, can_freeze: bool) -> Trend:
         return Trend("undetermined", repair=repair)
     name = _name_of_line(history, since, may_be_frost and repair is None)
     line, recent = since.line, since.recent.line
-    speeding = 0.0
-    if recent.rate - max(line.rate, 0) > GROWTH_ERRORS * recent.scaled_error:
-        speeding = 2 * (recent.rate - line.rate) / (since.span_years - since.recent.span_years)
+    speeding_up = recent.rate - max(line.rate, 0) > GROWTH_ERRORS * recent.scaled_error
+    if speeding_up:
         line = recent
         # One run that has jumped may be a fault of its own, or a frost. But it is also how a failure begins.
         if (
@@ -155,7 +165,9 @@ def judge(history: History, can_freeze: bool) -> Trend:
             and (since.clear_change_mm[:, -1] > 0).any()
         ):
             name = "growing"
-    return Trend(name, line.rate, line.scaled_error, line.size_mm, repair, since=since, speeding=speeding)
+    return Trend(
+        name, line.rate, line.scaled_error, line.size_mm, repair, since=since, speeding_up=speeding_up
+    )
 
 
 def find_repairs(history: History, can_freeze: bool) -> list[int]:

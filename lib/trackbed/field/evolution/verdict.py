@@ -61,7 +61,7 @@ def follow(place: Place, dates: pd.DatetimeIndex, years: Floats, limit_mm: float
         "peak_m": place.peak_m,
         "rate_mm_per_year": sign * trend.rate,
         "rate_error_mm_per_year": trend.error,
-        "speeding_up": trend.speeding > 0,
+        "speeding_up": trend.speeding_up,
         "swing_mm": trend.swing_mm,
         "runs": len(dates),
         "over_limit": over,
@@ -126,8 +126,10 @@ def _passed(history: History, dates: pd.DatetimeIndex, limit_mm: float) -> list[
 
 def _forecast(trend: Trend, latest: pd.Timestamp, limit_mm: float) -> list[pd.Timestamp]:
     """When the limit is reached: if the site goes on speeding up, at its rate, and at its slowest rate."""
-    left_mm, fastest = max(limit_mm - trend.size_mm, 0), trend.rate + Z_95 * trend.error
-    earliest = 2 * left_mm / (fastest + np.sqrt(fastest**2 + 2 * trend.speeding * left_mm))
+    left_mm = max(limit_mm - trend.size_mm, 0)
+    latest_rate, gain = trend.since.speeding() if trend.since and np.isnan(trend.swing_mm) else (0, 0)
+    fastest = max(trend.rate + Z_95 * trend.error, latest_rate)
+    earliest = 2 * left_mm / (fastest + np.sqrt(fastest**2 + 2 * gain * left_mm))
     slowest = min(trend.rate - Z_95 * trend.error, trend.since.line.rate if trend.since else np.inf)
     years = earliest, left_mm / trend.rate, left_mm / max(slowest, 1e-9)
     return [(latest + each * YEAR).ceil("D") if each < FURTHEST_YEARS else pd.NaT for each in years]

@@ -8,6 +8,7 @@ from scipy import ndimage, signal, sparse, spatial
 from scipy.sparse.linalg import spsolve
 
 from trackbed.errors import InputError
+from trackbed.field.alignment.shifts import Shift
 from trackbed.field.evolution import gains
 from trackbed.field.evolution.stack import STACK_CYCLES, STACK_STEP_M, Stack, grid_m, line_up
 from trackbed.field.search.response import Response, high_pass
@@ -26,6 +27,7 @@ BESIDE_M = 60.0  # a fix further than this from the earliest ride's path is not 
 FIXES_AVERAGED = 41  # seconds; fixes wander faster than an odometer
 SHORTEST_BOUNCE_M, LONGEST_BOUNCE_M = 9.0, 45.0  # the waves that place a ride
 BOUNCE = high_pass(LONGEST_BOUNCE_M * STACK_CYCLES) * np.exp(-((SHORTEST_BOUNCE_M * STACK_CYCLES) ** 8))
+SHIFT_S = 8.0  # over which an error of position builds up
 SLIP_SAMPLES = 15  # the deviation of the window in which a ride's place is sharpened
 SLIP_M = 1.0  # how far out the alignment may leave it
 LONGEST_FELT_M = 60.0  # rides are read as a channel that ends here; longer waves spread the noise of a stop
@@ -53,10 +55,7 @@ def stack_rides(rides: dict[pd.Timestamp, Ride], ledger: Ledger | None, max_shif
         cars.append(car)
         bounces[day] = _bounce(Curvature.of(parts, car, grid_m([ride.position_m])))
     shifts, log = line_up(bounces, max_shift_m)
-    placed = [
-        _at(ride, ride.position_m + each.at(ride.position_m))
-        for ride, each in zip(placed, shifts, strict=True)
-    ]
+    placed = [_shifted(ride, shift) for ride, shift in zip(placed, shifts, strict=True)]
     position_m = grid_m([each.position_m[[0, -1]] for each in placed])
 
     sensors = [_sensor(ride, car, position_m) for ride, car in zip(placed, cars, strict=True)]
@@ -100,6 +99,14 @@ def _at(ride: Ride, position_m: Floats) -> Ride:
     """The ride at other positions, which must not turn back."""
     direction = np.sign(position_m[-1] - position_m[0])
     return replace(ride, position_m=direction * np.maximum.accumulate(direction * position_m))
+
+
+def _shifted(ride: Ride, shift: Shift) -> Ride:
+    """The ride moved by a shift whose jumps are spread out in time, or they would pass for bursts of speed."""
+    each_s = np.arange(ride.time_s[0], ride.time_s[-1] + 1)
+    shift_m = shift.at(np.interp(each_s, ride.time_s, ride.position_m))
+    shift_m = ndimage.gaussian_filter1d(shift_m, SHIFT_S, mode="nearest")
+    return _at(ride, ride.position_m + np.interp(ride.time_s, each_s, shift_m))
 
 
 def _steadied(ride: Ride) -> Ride:
