@@ -11,7 +11,7 @@
 # %% [markdown]
 # # Report on repeated inspections
 #
-# Which deformations are getting worse, from the longitudinal level of dated runs over one track. This is a
+# Which deformations are getting worse, from dated inspection runs or rides over one track. This is a
 # screening aid and no safety assessment.
 
 # %% [markdown] tags=["not-in-report"]
@@ -21,9 +21,11 @@
 # %% tags=["parameters"]
 runs_folder = None  # files named like run_2024-03-15.csv; None runs the simulated sample
 pattern = "*"  # picks among the folder's files
+record = None  # "level" or "ride", if the files should not decide
 structures_file = None
 gradients_file = None
 level_reading = {}  # arguments of read_level, such as {"level": 6}
+ride_reading = {}  # arguments of read_ride, such as {"acceleration": 3}
 ledger_reading = {}  # arguments of read_ledger
 limit_mm = None  # your own limit on the low-passed amplitude
 min_score = None  # lower misses less; higher makes fewer false alarms
@@ -52,7 +54,7 @@ ledger = None
 if structures_file or gradients_file:
     ledger = tb.read_ledger(structures_file, gradients_file, **ledger_reading)
 ledger_files = [structures_file, gradients_file]
-runs = tb.read_runs(runs_folder, pattern, ledger_files, **level_reading)
+runs = tb.read_runs(runs_folder, pattern, ledger_files, record=record, **level_reading | ride_reading)
 
 # %%
 result = tb.evolve(
@@ -69,17 +71,26 @@ page.say(
     *([] if limit_mm is None else [f"Your limit on the low-passed wave is {limit_mm:g} mm."]),
 )
 _ = result.plot()
+if not result.route.empty:
+    result.plot_route()
+    if len(result.table):
+        page.texts["sites.geojson"] = result.geojson()
 
 # %% [markdown]
 # ## The sites, worst first
 #
-# Growing sites come first, then the others by size. The *amplitude* is the latest peak of the low-passed
-# level, or the largest at a seasonal site. It is negative for a dip, and so is the rate of a dip that deepens.
-# The *rate error* is one standard error. After a repair, the trend and the rate are those since then.
+# Sites over your limit come first, then growing sites, then the others by size. The *change* is how far the
+# ground has moved since the first run or the last repair, negative if it sank. Nine times in ten, it lies between
+# *lower* and *upper*. The *amplitude* is the latest peak of the low-passed level, or the largest at a seasonal
+# site. At a site that is *seen in* the change alone, it starts from 0. The *rate* is the amplitude's; at a site that
+# is *speeding up*, it is that of the latest runs. The limit is reached between the *earliest* and *latest* dates.
+# A repair lies between the runs *repaired after* and *repaired on*.
 
 # %%
-shown = ["site", "centre_m", "type", "shape", "trend", "amplitude_mm", "rate_mm_per_year"]
-shown += ["rate_error_mm_per_year", "repaired_on", "reaches_limit_on", "name"]
+shown = ["site", "centre_m", "type", "shape", "trend", "speeding_up", "seen_in"]
+shown += ["change_mm", "change_lower_mm", "change_upper_mm", "amplitude_mm", "rate_mm_per_year"]
+shown += [] if limit_mm is None else ["over_limit", "limit_earliest_on", "limit_latest_on"]
+shown += ["repaired_after", "repaired_on", "name"]
 page.table(result.table, "sites", shown, "No site was found in the stretches that could be judged.")
 page.table(result.history, "history", [], "")
 
@@ -97,12 +108,13 @@ page.table(result.unjudged, "unjudged")
 #
 # Each run was moved on to the earliest run's chainage by the *shift* below, and its short waves then agreed
 # with that run's by the *correlation*. The *gain* is how strongly it shows 100 m waves, against the earliest
-# run. A gain other than 1 is another instrument, and has been corrected.
+# run. A gain other than 1 is another instrument, and has been corrected. The *roughness* is that of the ordinary
+# track, against the earliest run.
 
 # %%
 page.table(result.runs, "runs")
-for level in runs.values():
-    page.read(level)
+for run in runs.values():
+    page.read(run)
 page.read(ledger)
 inputs = [*ledger_files, *dated_files(runs_folder, pattern, ledger_files)]
 if unread := {file.name for file in Path(runs_folder).iterdir()} - {

@@ -69,7 +69,11 @@ def _parser() -> argparse.ArgumentParser:
 
     templates = command(_report).add_subparsers(required=True, dest="template", metavar="TEMPLATE")
     inspection = templates.add_parser("inspection", help="the deformations in one inspection run")
-    runs = templates.add_parser("runs", help="their trends in a folder of runs named like run_2024-03-15.csv")
+    runs = templates.add_parser(
+        "runs",
+        help="what is moving, from a folder of levels or of rides named like run_2024-03-15.csv",
+        conflict_handler="resolve",  # the two readers share some options
+    )
     ride = templates.add_parser("ride", help="the settlement under one ride")
     for each, name in ((inspection, "LEVEL"), (runs, "FOLDER"), (ride, "RIDE")):
         each.add_argument("file", nargs="?", metavar=name, help="a simulated sample if left out")
@@ -80,6 +84,8 @@ def _parser() -> argparse.ArgumentParser:
     )
     runs.add_argument("--pattern", help="read only the files like this, such as 'up_*'")
     runs.add_argument("--max-shift-m", type=float, metavar="M", help="how far an odometer may be out (500)")
+    runs.add_argument("--record", choices=["level", "ride"], help="what the files hold, if that is in doubt")
+    reading.add(runs, "ride")
     _scan_options(inspection)
     _scan_options(runs, methods=False)
     _ride_options(ride)
@@ -192,7 +198,7 @@ def _report(arguments: argparse.Namespace) -> None:
     """Write DIR/report.html, one page to forward, with its tables beside it as CSV."""
     from trackbed.notebooks.report import write_report
 
-    settings = "method limit_mm max_shift_m pattern pictures passengers smooth_track"
+    settings = "method limit_mm max_shift_m pattern record pictures passengers smooth_track"
     given = {name: getattr(arguments, name, None) for name in (*SCAN_SETTINGS, *settings.split())}
     files = {
         {"inspection": "level_file", "runs": "runs_folder"}.get(
@@ -202,7 +208,8 @@ def _report(arguments: argparse.Namespace) -> None:
     if arguments.template == "ride":
         given["vehicle"] = _vehicle(arguments)
     reading.given_ledger(arguments)  # so that its errors come at once, and name this command's options
-    for record in ("ride" if arguments.template == "ride" else "level", "ledger"):
+    records = {"inspection": ["level"], "runs": ["level", "ride"], "ride": ["ride"]}[arguments.template]
+    for record in (*records, "ledger"):
         given[f"{record}_reading"] = reading.given(arguments, record)
     files |= {"structures_file": arguments.structures, "gradients_file": arguments.gradients}
     print(f"Wrote {write_report(arguments.template, files, given, arguments.out)}")

@@ -27,6 +27,7 @@ class Page:
         parameters.check_injected()
         style.use()
         self._tables: dict[str, pd.DataFrame] = {}
+        self.texts: dict[str, str] = {}  # more files to save, by name
 
     def say(self, *lines: str) -> None:
         """Show each line as a paragraph."""
@@ -75,6 +76,8 @@ class Page:
             with staged(folder, inputs) as scratch:
                 for file, table in self._tables.items():
                     write_csv(table, scratch / f"{file}.csv")
+                for file, text in self.texts.items():
+                    (scratch / file).write_text(text, "utf-8")
             self.say(
                 f"The full tables are beside this report: {', '.join(f'{file}.csv' for file in self._tables)}."
             )
