@@ -31,12 +31,6 @@ def banded(table: pd.DataFrame, column: str, ax: Axes, label: str = "Estimate") 
     style.chainage_axis(ax)
 
 
-def _shade(unjudged: pd.DataFrame, ax: Axes) -> None:
-    if len(unjudged):
-        spans = np.c_[unjudged["start_m"], unjudged["end_m"] - unjudged["start_m"]].tolist()
-        ax.broken_barh(spans, (0, 1), transform=ax.get_xaxis_transform(), color=style.RAW, label="Not judged")
-
-
 def legend_above(ax: Axes) -> None:
     """One row above the axes on the right, where it hides no data."""
     ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=5, borderaxespad=0)
@@ -46,7 +40,7 @@ def draw_settlement(result: "Settlement | PredictedSettlement", ax: Axes | None 
     """The profile and any band, downwards, with the stretches not judged shaded."""
     ax = style.axes(ax)
     banded(result.table, "settlement_mm", ax)
-    _shade(result.unjudged, ax)
+    style.bands(ax, result.unjudged, color=style.RAW, label="Not judged")
     # A track with no dips should look flat, so the axis never zooms in on tenths of a millimetre.
     low, high = ax.get_ylim()
     ax.set(ylim=(max(low, high, 20), min(low, high, -2)), ylabel="Settlement (mm)")
@@ -58,7 +52,7 @@ def draw_predicted(table: pd.DataFrame, unjudged: pd.DataFrame, ax: Axes | None 
     """A predicted level and its band."""
     ax = style.axes(ax)
     banded(table, "level_mm", ax, "Predicted")
-    _shade(unjudged, ax)
+    style.bands(ax, unjudged, color=style.RAW, label="Not judged")
     ax.set_ylabel("Level (mm)")
     legend_above(ax)
     return ax
@@ -67,14 +61,10 @@ def draw_predicted(table: pd.DataFrame, unjudged: pd.DataFrame, ax: Axes | None 
 def draw_held_out(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """The level that a calibration learnt from, and its held-out error."""
     ax = style.axes(ax)
-    error_mm = table["predicted_mm"] - table["level_mm"]
-    for label, values, colour in (
-        ("Measured", table["level_mm"], style.RAW),
-        ("Held-out error", error_mm, style.OURS),
-    ):
-        draw_level(
-            filters.resample(Level(table["position_m"], values)), ax, color=colour, lw=0.7, label=label
-        )
+    measured = Level(table["position_m"], table["level_mm"])
+    error = Level(table["position_m"], table["predicted_mm"] - table["level_mm"])
+    draw_level(filters.resample(measured), ax, color=style.RAW, lw=0.7, label="Measured")
+    draw_level(filters.resample(error), ax, color=style.OURS, lw=0.7, label="Held-out error")
     legend_above(ax)
     return ax
 

@@ -1,16 +1,17 @@
 """One look for every figure. The colours are Okabe and Ito's, which the colour-blind can tell apart."""
 
-from collections.abc import Mapping
-from pathlib import Path
+from collections.abc import Callable, Iterable, Mapping
+from io import BytesIO
+from typing import Any
 
 import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
 from cycler import cycler
 from matplotlib.axes import Axes
 from matplotlib.colors import get_named_colors_mapping
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
-
-from trackbed.results import Result
 
 PALETTE = {
     "blue": "#0072B2",
@@ -37,12 +38,16 @@ TYPE_COLOURS = {
     "unknown": VERMILION,
 }
 WIDTH_IN = 9.0  # of a figure on a screen
+PNG_IN = (7.2, 3.6)  # the width of an A4 page between its margins
+CLOSE_UP_IN = 4.6  # two fit across a page, and one can be read on a phone
+PNG_DPI = 150  # sharp in print, and on a phone
+RANK_PT = np.array([12, 9])  # the room that a rank takes, across and up
+MOST_RANKS = 50  # more would hide the picture that they label
 _page = {"width_in": WIDTH_IN}
 
 
 def _name_colours(palette: Mapping[str, str]) -> None:
-    for name, colour in palette.items():
-        get_named_colors_mapping()[f"trackbed:{name}"] = colour
+    get_named_colors_mapping().update({f"trackbed:{name}": colour for name, colour in palette.items()})
 
 
 _name_colours(PALETTE)
@@ -77,13 +82,40 @@ def use(width_in: float = WIDTH_IN, palette: Mapping[str, str] = PALETTE) -> Non
     )
 
 
-def save(result: Result, path: Path) -> None:
-    """Write a result's picture, in the book's look. This needs no screen."""
+def png(draw: Callable[[Axes], object]) -> bytes:
+    """What `draw` puts on new axes, as a PNG in the book's look. This needs no screen, and no backend."""
     with plt.rc_context():
         use()
-        figure = Figure(figsize=size(3.8))
-        result.plot(figure.subplots())
-        figure.savefig(path, dpi=150)
+        draw(ax := Figure(PNG_IN, PNG_DPI).subplots())
+        return _as_png(ax)
+
+
+def close_ups(draw: Callable[[Any, Axes], object], sites: Iterable[Any], height_in: float) -> list[bytes]:
+    """A small PNG of `draw(site, ax)` for each site.
+
+    Making axes and their ticks, and fitting the margins, is most of a small picture's time. So all share one
+    pair of axes, with fixed margins.
+    """
+    with plt.rc_context():
+        use()
+        plt.rcParams["figure.constrained_layout.use"] = False
+        figure, pictures = Figure((CLOSE_UP_IN, height_in), PNG_DPI), []
+        ax = figure.add_axes(
+            (0.19, 0.46 / height_in, 0.76, 1 - 0.7 / height_in)
+        )  # room for labels and a title
+        for site in sites:
+            draw(site, ax)
+            pictures.append(_as_png(ax))
+            for artist in filter(None, [*ax.lines, *ax.collections, *ax.patches, *ax.texts, ax.get_legend()]):
+                artist.remove()
+            ax.relim()
+            ax.autoscale()
+        return pictures
+
+
+def _as_png(ax: Axes) -> bytes:
+    ax.figure.canvas.print_figure(file := BytesIO(), format="png")
+    return file.getvalue()
 
 
 def axes(ax: Axes | None, height_in: float = 3.2) -> Axes:
@@ -96,3 +128,30 @@ def chainage_axis(ax: Axes) -> None:
     ax.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10]))
     ax.xaxis.set_major_formatter(FuncFormatter(lambda metres, _: f"{metres / 1000:.7g}"))
     ax.set_xlabel("Chainage (km)")
+
+
+def bands(ax: Axes, spans: pd.DataFrame, foot: float = 0, height: float = 1, **look: Any) -> None:
+    """Shade each `start_m` to `end_m` that is in view. `foot` and `height` are shares of the axes' height."""
+    (left_m, right_m), start_m, end_m = ax.get_xlim(), spans["start_m"].to_numpy(), spans["end_m"].to_numpy()
+    seen = np.c_[start_m, end_m - start_m][(end_m > left_m) & (start_m < right_m)]
+    if len(seen):
+        ax.broken_barh(seen.tolist(), (foot, height), transform=ax.get_xaxis_transform(), lw=0, **look)
+
+
+def label_ranks(ax: Axes, points: np.ndarray, transform: Any = None) -> None:
+    """Number points from 1, each row an x and a y. Where there is no room for all, the first keep their numbers."""
+    look: dict[str, Any] = {
+        "ha": "center",
+        "size": 8,
+        "bbox": {"fc": "w", "lw": 0, "alpha": 0.85, "pad": 0.5},
+    }
+    ax.autoscale_view()
+    ax.apply_aspect()
+    transform, taken_pt = transform or ax.transData, np.empty((0, 2))
+    for rank, point in enumerate(points[:MOST_RANKS], 1):
+        for lift_pt in RANK_PT[1] * np.array([0.8, 1.9]):  # just above the marker, or else a line higher
+            at_pt = transform.transform(point) * 72 / ax.figure.dpi + [0, lift_pt]
+            if not (abs(taken_pt - at_pt) < RANK_PT).all(axis=1).any():
+                taken_pt = np.vstack([taken_pt, at_pt])
+                ax.annotate(str(rank), point, (0, lift_pt), transform, "offset points", **look)
+                break
