@@ -125,7 +125,8 @@ page.show("figure", png(draw_overview), caption)
 #   down as the chainage rises.
 # - **Moved** is how far the ground lies from a smooth line. Nine times in ten, the truth is within the brackets.
 # - **Amplitude** is the peak of the level once its short waves are taken out, negative downwards. It is less than the
-#   movement, since an instrument shows only a part of a long wave. Your limit applies to this.
+#   movement, since an instrument shows only a part of a long wave. Your limit applies to this. A dip that is much
+#   longer than 120 m has little amplitude however deep it is, so judge it by how far it has moved.
 # - **Lies on**: a *transition* is within 100 m of the end of a bridge or tunnel. *Subgrade* is earthwork.
 
 # %%

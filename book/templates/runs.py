@@ -156,7 +156,8 @@ if not result.route.empty:
 #   truth is within the brackets.
 # - **Amplitude** is the latest peak of the level once its short waves are taken out, negative downwards, or the
 #   largest peak at a seasonal site. It is less than the depth. Your limit applies to this. At a site that is *seen
-#   only as change*, no single run shows it, and it counts from 0 at the first run.
+#   only as change*, no single run shows it, and it counts from 0 at the first run. For rides, and for runs
+#   that lack the long waves, it is what a 1.5-120 m channel would show.
 # - **Trend** is that of the amplitude since the last repair, with one standard error. At a site that is *speeding
 #   up*, it is that of the latest runs. It is *undetermined* if the runs are too few, too close together or too
 #   scattered.

@@ -26,7 +26,8 @@ TREND_LOOKS = {
 SITE_WIDTH_M = 600.0  # a site with its side lobes
 MOST_DATES = 12  # labels beside the waveforms, before they touch
 LOBES_M = 60.0  # a site's peak and its side lobes lie about this far apart
-LEAST_SCALE_MM = 2.0  # so that ordinary track looks flat, or pale
+LEAST_SCALE_MM = 1.0  # so that track which has not changed looks flat, or pale
+ROUGH_MM = 2.0  # ordinary track stays under this once it is low-passed
 MAP_COLUMNS = 700  # about one to a pixel
 
 
@@ -54,7 +55,7 @@ def draw_waveforms(result: "Evolution", site: pd.Series, ax: Axes | None) -> Axe
     if site["seen_in"] == "the change":  # roughness would hide it
         traces_mm = traces_mm - traces_mm[np.isfinite(traces_mm).sum(axis=1).argmax()]
         what += ", as change"
-    peak_mm = _largest_mm(result.history[result.history["site"] == site["site"]])
+    peak_mm = _scale_mm(traces_mm, result.history[result.history["site"] == site["site"]])
     apart_mm = peak_mm * min(1, 14 / len(dates))
     offsets_mm = -apart_mm * np.arange(len(dates))
     for day, trace_mm, offset_mm in zip(dates, traces_mm, offsets_mm, strict=True):
@@ -119,7 +120,7 @@ def draw_map(result: "Evolution", ax: Axes | None) -> Axes:
     height_mm = np.fmax.reduceat(height_mm + 0 * result.traces_mm, starts, axis=1)
     half = np.median(np.diff(days)) / 2 if len(days) > 1 else 15
     edges = np.r_[days[0] - half, (days[1:] + days[:-1]) / 2, days[-1] + half]
-    most_mm = _largest_mm(result.history)
+    most_mm = _scale_mm(result.traces_mm, result.history)
     mesh = ax.pcolormesh(np.r_[x[starts], x[-1]], edges, height_mm, cmap="YlOrBr", vmin=0, vmax=most_mm)
     ax.figure.colorbar(mesh, ax=ax, label="Low-passed wave (mm)", pad=0.01, extend="max")
     ax.set(ylim=(edges[-1], edges[0]), facecolor="#CCCCCC")
@@ -152,9 +153,10 @@ def _mark_sites(ax: Axes, trends: pd.Series, points: np.ndarray, transform: Tran
         ax.legend(ncols=4, loc="upper center", bbox_to_anchor=(0.5, 0), borderaxespad=4)
 
 
-def _largest_mm(history: pd.DataFrame) -> float:
-    """A picture's scale comes from its sites. Beside a stop, one ride can be out by far more than any of them."""
-    return np.nanmax(abs(history["amplitude_mm"].to_numpy(float)), initial=LEAST_SCALE_MM)
+def _scale_mm(traces_mm: np.ndarray, history: pd.DataFrame) -> float:
+    """The largest wave, but no more than the sites'. Beside a stop, one ride can be out by far more than they are."""
+    sites_mm = np.nanmax(abs(history["amplitude_mm"].to_numpy(float)), initial=ROUGH_MM)
+    return min(np.nanmax(abs(traces_mm), initial=LEAST_SCALE_MM), sites_mm)
 
 
 def _date_axis(axis: Axis) -> None:
