@@ -49,6 +49,12 @@ def test_a_folder_holds_one_commands_results(tmp_path, capsys):
     assert files(tmp_path)["deformations.csv"].count(b"\n") == 1
 
 
+def test_results_with_no_receipt_are_refused_before_the_work(tmp_path, capsys):
+    (tmp_path / "unjudged.csv").write_bytes(b"old")
+    assert main(["identify", "unread.csv", "--out", str(tmp_path)]) == 2
+    assert "not on record" in capsys.readouterr().err and files(tmp_path) == {"unjudged.csv": b"old"}
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_while_results_are_written_is_quiet_and_leaves_nothing(
     tmp_path, monkeypatch, capsys, number

@@ -33,7 +33,6 @@ out = None  # a folder for the tables
 
 # %%
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -82,7 +81,7 @@ def describe(site: tuple) -> dict[str, str]:
         "Place": chainage(site.centre_m),
         "Shape": f"{site.shape}, {site.length_m:.0f} m long" if method == "matched" else site.shape,
         "Moved": moved if method == "matched" else "",
-        "Amplitude": f"{site.amplitude_mm:+.1f} mm",
+        "Amplitude": f"{site.amplitude_mm:+z.1f} mm",
         "Score": f"{site.score:.2f}" if method == "paper" else f"{site.score:.1f}",
         "Lies on": page.words.lies_on(site),
         "Caution": "; ".join(cautions),
@@ -94,7 +93,8 @@ def draw_overview(ax: Axes) -> None:
     replace(found, table=ranked).plot(ax)
     trace = found.channel.recorded if found.channel.unfiltered else found.channel.low_passed
     centre_m = ranked["centre_m"].to_numpy(float)
-    label_ranks(ax, np.c_[centre_m, np.interp(centre_m, trace.position_m, trace.level_mm)])
+    level_mm = np.interp(centre_m, trace.position_m, trace.level_mm)
+    label_ranks(ax, np.c_[centre_m, level_mm], below=ranked["shape"] == "dip")
 
 
 sites = [describe(site) for site in ranked.itertuples()]
@@ -159,8 +159,14 @@ page.show("unjudged", found.unjudged)
 # The site is shaded. Grey is the level, black its long waves or the surveyed profile, and dashed blue the trace of
 # a designed curve. The strip at the foot has the colours of the first picture.
 
+
 # %%
-drawn = close_ups(partial(draw_event, found, bare=True), ranked.index[:pictures], height_in=2.4)
+def draw_site(row: int, ax: Axes) -> None:
+    """One site. Few ticks are quicker to draw, and easier to read on a phone."""
+    draw_event(found, row, ax, bare=True).locator_params(nbins=4)
+
+
+drawn = close_ups(draw_site, ranked.index[:pictures], height_in=2.4)
 page.show("cards", sites, [drawn], brief, over)
 
 # %% [markdown]

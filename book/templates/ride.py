@@ -78,7 +78,7 @@ def draw_overview(ax: Axes) -> None:
     result.plot(ax)
     points = ranked[["centre_m", "depth_mm"]].to_numpy()
     ax.plot(*points.T, "o", color=style.VERMILION, ms=4)
-    style.label_ranks(ax, points)
+    style.label_ranks(ax, points, below=ranked["depth_mm"] > 0)
 
 
 sites = [describe(dip) for dip in ranked.itertuples()]

@@ -111,7 +111,7 @@ def describe(site: tuple) -> dict[str, str]:
         "Shape": site.shape,
         "Moved": page.words.moved(site.change_mm, site.change_lower_mm, site.change_upper_mm),
         "Trend": trend(site),
-        "Amplitude": f"{site.amplitude_mm:+.1f} mm",
+        "Amplitude": f"{site.amplitude_mm:+z.1f} mm",
         "Limit": due(site),
         "Lies on": page.words.lies_on(site),
         "Coordinates": page.words.coordinates(site),
@@ -137,8 +137,9 @@ page.show(
 )
 page.say(result.summary()[0])
 caption = "Each run is a row, and a stripe that darkens downwards is a site that grows. Grey was not judged. "
+caption += "A ride, or a run that lacks the long waves, is drawn as its change since the first. "
 if not are_levels:
-    caption += "A ride is drawn as its change since the first, and beside a stop it can be far out. "
+    caption += "Beside a stop, one ride can be far out. "
 caption += "Each site carries its rank; where sites crowd, only the first do."
 page.show("figure", png(result.plot), caption)
 if not result.route.empty:
@@ -181,8 +182,9 @@ page.show("unjudged", result.unjudged)
 # %% [markdown]
 # ## Each site
 #
-# The first picture has a line for each run, blue after a repair, with the site shaded. The second has the site's
-# amplitude on each date.
+# The first picture has a line for each run, blue after a repair, with the site shaded. For rides, and where
+# its title says *as change*, a line is the change since the first run, so a dip that stands still does not show.
+# The second picture has the site's amplitude on each date.
 
 # %%
 plots = result.plot_waveforms, result.plot_history

@@ -29,7 +29,7 @@ def main(argv: list[str] | None = None) -> int:
         if "out" in arguments:  # refuse a folder that is taken before the work, rather than after it
             from trackbed.io.output import replaceable
 
-            replaceable(arguments.out, arguments.name, ())
+            replaceable(arguments.out, arguments.name, (), ["unjudged.csv"])  # which every command writes
         arguments.run(arguments)
     except (InputError, OSError) as error:
         print(f"trackbed: {reading.as_options(str(error))}", file=sys.stderr)

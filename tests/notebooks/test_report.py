@@ -18,7 +18,7 @@ from support.samples import write_samples
 from trackbed.cli import main
 from trackbed.notebooks import page as page_module
 from trackbed.notebooks import pairs, report
-from trackbed.notebooks.page import SAMPLES, TEMPLATES, Page
+from trackbed.notebooks.page import SAMPLES, TEMPLATES, Page, layouts
 from trackbed.plots import style
 
 NAME = "=1+1 <b>$x$</b> *东河* {{7*7}}"
@@ -60,8 +60,8 @@ def ranks(monkeypatch):
     """The x of each rank that the overviews carry, a dict for each overview."""
     seen, usual = [], style.label_ranks
 
-    def label_ranks(ax, *more):
-        usual(ax, *more)
+    def label_ranks(ax, *more, **options):
+        usual(ax, *more, **options)
         seen.append({int(text.get_text()): text.xy[0] for text in ax.texts})
 
     monkeypatch.setattr(style, "label_ranks", label_ranks)
@@ -207,6 +207,13 @@ def test_the_sample_ride_gives_its_known_dips(make, tmp_path, ranks):
 )
 def test_a_movement_is_given_in_words(sizes_mm, words):
     assert Page(None, 0).words.moved(*sizes_mm) == words
+
+
+@pytest.mark.parametrize(("end_m", "said"), [(100.0, []), (1600.0, ["1,500"])])
+def test_the_length_not_judged_is_given_unless_it_is_only_a_stop(end_m, said):
+    unjudged = pd.DataFrame({"start_m": [100.0], "end_m": [end_m]})
+    top = layouts().get_template("parts.html").module.lead([], [], [], "", [], None, "depth", unjudged)
+    assert re.findall(r"(\S+) m of the line", text(top)) == said
 
 
 @pytest.mark.parametrize(("limit_mm", "pictures"), [(0, 1), (-3, 1), (None, -1)])

@@ -32,3 +32,9 @@ def test_where_points_crowd_the_first_keep_their_ranks():
     style.label_ranks(ax, np.array([[500, 0], [501, 0], [502, 0], [100, 0]]))
     assert [(text.get_text(), text.xy[0]) for text in ax.texts] == [("1", 500), ("2", 501), ("4", 100)]
     assert ax.texts[1].xyann[1] - ax.texts[0].xyann[1] >= ax.texts[0].get_size()
+
+
+def test_a_dips_rank_stands_under_it():
+    ax = style.axes(None)
+    style.label_ranks(ax, np.array([[0.2, 0.5], [0.8, 0.5]]), below=[True, False])
+    assert [np.sign(text.xyann[1]) for text in ax.texts] == [-1, 1]

@@ -35,10 +35,7 @@ def draw_shift(aligned: "Aligned", ax: Axes | None) -> Axes:
     """The shift along the line, with a dot for each window that matched."""
     ax, table = style.axes(ax, 2.6), aligned.table
     ax.plot(table["position_m"], table["shift_m"], color=style.GREY, label="shift applied")
-    matched = table.dropna()
-    ax.plot(
-        matched["position_m"], matched["shift_m"], ".", ms=4, color=style.OURS, label="windows that match"
-    )
+    ax.plot("position_m", "shift_m", ".", data=table.dropna(), ms=4, c=style.OURS, label="windows that match")
     title = f"Correlation {aligned.correlation_before:.2f} before, {aligned.correlation:.2f} after"
     ax.set(ylabel="Shift (m)", title=title)
     style.chainage_axis(ax)
@@ -68,7 +65,7 @@ def draw_waveforms(result: "Evolution", site: pd.Series, ax: Axes | None) -> Axe
     bar_mm = max(1, round(peak_mm))
     foot_mm = offsets_mm[-1] - peak_mm
     ax.plot([x[-1] + 12] * 2, [foot_mm, foot_mm + bar_mm], color=style.INK, lw=2, solid_capstyle="butt")
-    ax.text(x[-1] + 25, foot_mm + bar_mm / 2, f"{bar_mm} mm", rotation=90, va="center", fontsize=8)
+    ax.text(x[-1] + 25, foot_mm, f"{bar_mm} mm", rotation=90, va="bottom", fontsize=8)
     ax.set(xlim=(x[0], x[-1] + 75), ylim=(foot_mm - peak_mm / 2, 1.5 * peak_mm))
     ax.set_title(f"{chainage(site['centre_m'])}: {what}")
     style.chainage_axis(ax)
@@ -94,9 +91,8 @@ def draw_history(result: "Evolution", site: pd.Series, ax: Axes | None) -> Axes:
     elif site["trend"] == "seasonal":
         title += f", swinging by {site['swing_mm']:.1f} mm"
     if pd.notna(site["repaired_on"]):
-        ax.axvspan(
-            *site[["repaired_after", "repaired_on"]], color=style.OURS, alpha=0.12, lw=0, label="repair"
-        )
+        between = site["repaired_after"], site["repaired_on"]
+        ax.axvspan(*between, color=style.OURS, alpha=0.12, lw=0, label="repair")
     if result.limit_mm is not None:
         side = np.sign(max(history["amplitude_mm"], key=abs, default=1))
         ax.axhline(side * result.limit_mm, color=style.VERMILION, ls="--", lw=1, label="your limit")
@@ -120,7 +116,9 @@ def draw_map(result: "Evolution", ax: Axes | None) -> Axes:
     height_mm = np.fmax.reduceat(height_mm + 0 * result.traces_mm, starts, axis=1)
     half = np.median(np.diff(days)) / 2 if len(days) > 1 else 15
     edges = np.r_[days[0] - half, (days[1:] + days[:-1]) / 2, days[-1] + half]
-    most_mm = _scale_mm(result.traces_mm, result.history)
+    # An old dip may be far larger than any that moves, and would leave those pale.
+    moving = result.history["site"].isin(result.table.query("trend != 'stable'")["site"])
+    most_mm = _scale_mm(result.traces_mm, result.history[moving] if moving.any() else result.history)
     mesh = ax.pcolormesh(np.r_[x[starts], x[-1]], edges, height_mm, cmap="YlOrBr", vmin=0, vmax=most_mm)
     ax.figure.colorbar(mesh, ax=ax, label="Low-passed wave (mm)", pad=0.01, extend="max")
     ax.set(ylim=(edges[-1], edges[0]), facecolor="#CCCCCC")

@@ -38,9 +38,8 @@ def draw_level(level: Level, ax: Axes | None = None, **look: Any) -> Axes:
 def draw_line(result: "Deformations", ax: Axes | None, start_m: float | None, end_m: float | None) -> Axes:
     """The whole record, or a part of it, over a legend. A marker's colour is the type, and its form the shape."""
     ax, x = style.axes(ax, 3.8), result.channel.level.position_m
-    events = _draw_stretch(
-        result, ax, x[0] if start_m is None else start_m, x[-1] if end_m is None else end_m
-    )
+    start_m, end_m = x[0] if start_m is None else start_m, x[-1] if end_m is None else end_m
+    events = _draw_stretch(result, ax, start_m, end_m)
     handles, _ = ax.get_legend_handles_labels()
     for shape in sorted(set(events["shape"])):
         handles.append(Line2D([], [], ls="", marker=MARKERS[shape], color=style.INK, mfc="none", label=shape))
@@ -85,14 +84,12 @@ def _draw_stretch(result: "Deformations", ax: Axes, start_m: float, end_m: float
     style.bands(ax, result.unjudged, facecolor="none", edgecolor=style.GREY, hatch="///", label="not judged")
 
     events = result.table[result.table["centre_m"].between(start_m, end_m)]
-    at_m = events["centre_m"].to_numpy(float)
-    level_mm = np.interp(at_m, shown.position_m, shown.level_mm)
-    colours, size = events["type"].map(style.TYPE_COLOURS).to_numpy(), 90 if len(events) < CROWD else 16
-    for shape, marker in MARKERS.items():
-        if (each := (events["shape"] == shape).to_numpy()).any():
-            ax.scatter(
-                at_m[each], level_mm[each], size, colours[each], marker=marker, ec="w", lw=0.5, zorder=3
-            )
+    size = 90 if len(events) < CROWD else 16
+    for shape in sorted(set(events["shape"])):
+        alike = events[events["shape"] == shape]
+        at_m, colours = alike["centre_m"], alike["type"].map(style.TYPE_COLOURS)
+        level_mm = np.interp(at_m, shown.position_m, shown.level_mm)
+        ax.scatter(at_m, level_mm, size, colours, marker=MARKERS[shape], ec="w", lw=0.5, zorder=3)
     return events
 
 

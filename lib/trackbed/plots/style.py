@@ -12,6 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import get_named_colors_mapping
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
+from numpy.typing import ArrayLike
 
 PALETTE = {
     "blue": "#0072B2",
@@ -40,8 +41,9 @@ TYPE_COLOURS = {
 WIDTH_IN = 9.0  # of a figure on a screen
 PNG_IN = (7.2, 3.6)  # the width of an A4 page between its margins
 CLOSE_UP_IN = 4.6  # two fit across a page, and one can be read on a phone
+CLOSE_UP_MARGINS_IN = np.array([0.87, 0.46, 0.23, 0.24])  # left, foot, right, top: room for dates and a title
 PNG_DPI = 150  # sharp in print, and on a phone
-RANK_PT = np.array([12, 9])  # the room that a rank takes, across and up
+RANK_PT = np.array([13, 10])  # the room that a rank takes, across and up
 MOST_RANKS = 50  # more would hide the picture that they label
 _page = {"width_in": WIDTH_IN}
 
@@ -93,16 +95,17 @@ def png(draw: Callable[[Axes], object]) -> bytes:
 def close_ups(draw: Callable[[Any, Axes], object], sites: Iterable[Any], height_in: float) -> list[bytes]:
     """A small PNG of `draw(site, ax)` for each site.
 
-    Making axes and their ticks, and fitting the margins, is most of a small picture's time. So all share one
-    pair of axes, with fixed margins.
+    Making axes, and measuring their text to fit the margins, is most of a small picture's time. So all share one
+    pair of axes, with few ticks, and with margins and labels in fixed places.
     """
     with plt.rc_context():
         use()
-        plt.rcParams["figure.constrained_layout.use"] = False
+        plt.rcParams.update({"figure.constrained_layout.use": False, "axes.titley": 1})
         figure, pictures = Figure((CLOSE_UP_IN, height_in), PNG_DPI), []
-        ax = figure.add_axes(
-            (0.19, 0.46 / height_in, 0.76, 1 - 0.7 / height_in)
-        )  # room for labels and a title
+        left, foot, right, top = CLOSE_UP_MARGINS_IN / np.tile(figure.get_size_inches(), 2)
+        ax = figure.add_axes((left, foot, 1 - left - right, 1 - foot - top))
+        ax.xaxis.set_label_coords(0.5, 0.4 * foot, figure.transFigure)
+        ax.yaxis.set_label_coords(left / 3, 0.5, figure.transFigure)
         for site in sites:
             draw(site, ax)
             pictures.append(_as_png(ax))
@@ -138,20 +141,20 @@ def bands(ax: Axes, spans: pd.DataFrame, foot: float = 0, height: float = 1, **l
         ax.broken_barh(seen.tolist(), (foot, height), transform=ax.get_xaxis_transform(), lw=0, **look)
 
 
-def label_ranks(ax: Axes, points: np.ndarray, transform: Any = None) -> None:
-    """Number points from 1, each row an x and a y. Where there is no room for all, the first keep their numbers."""
-    look: dict[str, Any] = {
-        "ha": "center",
-        "size": 8,
-        "bbox": {"fc": "w", "lw": 0, "alpha": 0.85, "pad": 0.5},
-    }
+def label_ranks(ax: Axes, points: np.ndarray, transform: Any = None, below: ArrayLike = False) -> None:
+    """Number points from 1, each row an x and a y. Where there is no room for all, the first keep their numbers.
+
+    A number stands over its point, or under those that are `below`, so that it keeps off a dip's trace.
+    """
     ax.autoscale_view()
     ax.apply_aspect()
     transform, taken_pt = transform or ax.transData, np.empty((0, 2))
-    for rank, point in enumerate(points[:MOST_RANKS], 1):
-        for lift_pt in RANK_PT[1] * np.array([0.8, 1.9]):  # just above the marker, or else a line higher
+    ways = np.where(np.broadcast_to(below, len(points)), -1, 1)
+    for rank, point, way in zip(range(1, MOST_RANKS + 1), points, ways, strict=False):
+        for lift_pt in way * RANK_PT[1] * np.array([1.1, 2.2]):  # beside the marker, or else a line further
             at_pt = transform.transform(point) * 72 / ax.figure.dpi + [0, lift_pt]
             if not (abs(taken_pt - at_pt) < RANK_PT).all(axis=1).any():
                 taken_pt = np.vstack([taken_pt, at_pt])
-                ax.annotate(str(rank), point, (0, lift_pt), transform, "offset points", **look)
+                label = ax.annotate(str(rank), point, (0, lift_pt), transform, "offset points", size=9)
+                label.set(ha="center", va="center", bbox={"fc": "w", "lw": 0, "alpha": 0.85, "pad": 0.5})
                 break
