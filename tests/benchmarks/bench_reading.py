@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 READERS = {
-    "read_level": "from trackbed.io.level import read_level as read",
+    "read_level": "from trackbed.io.level_file import read_level as read",
     "pandas.read_csv": "from pandas import read_csv as read",
 }
 TIMED = """

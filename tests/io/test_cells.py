@@ -21,13 +21,13 @@ def test_every_notation_gives_the_same_chainage(centimetres, notation, comma):
     text = notation.format(km=centimetres // 100_000, m=centimetres % 100_000 / 100)
     text = text.replace(".", ",") if comma else text
     assert cells.is_chainage(text)
-    assert cells.chainages(pa.array([text]))[0] == pytest.approx(centimetres / 100, abs=1e-6)
+    assert cells.chainages("km", "m", pa.array([text]))[0] == pytest.approx(centimetres / 100, abs=1e-6)
 
 
 @given(st.integers(0, 9_999_999))
 def test_hectometres_plus_metres(metres):
     text = f"{metres // 1000},{metres % 1000 // 100} + {metres % 100}"
-    assert cells.chainages(pa.array([text]))[0] == pytest.approx(metres, abs=1e-6)
+    assert cells.chainages("km", "m", pa.array([text]))[0] == pytest.approx(metres, abs=1e-6)
 
 
 @given(

@@ -1,8 +1,13 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import trackbed as tb
 from trackbed.io import dropouts
+
+
+def read(level_mm):
+    return tb.read_level(pd.DataFrame({"position_m": np.arange(len(level_mm)) / 4, "level_mm": level_mm}))
 
 
 @pytest.fixture(scope="module")
@@ -32,15 +37,15 @@ def test_zeros_and_a_held_value_are_gaps(track_mm, digits, length_m, held):
 def test_one_placeholder_is_a_gap(track_mm, value):
     values = track_mm.copy()
     values[[0, 500]] = value
-    assert "2 placeholders" in dropouts.blanked(values, "the level")[0]
-    assert np.flatnonzero(np.isnan(values)).tolist() == [0, 500]
+    level = read(values)
+    assert f"such as {value:g}, as no value: rows 1, 501." in repr(level)
+    assert np.flatnonzero(np.isnan(level.level_mm)).tolist() == [0, 500]
 
 
 def test_a_survey_may_pass_through_minus_999_but_not_jump_to_zero():
     values = np.linspace(-900, -1100, 2001).round(1)
     values[300] = 0
-    dropouts.blanked(values, "the level")
-    assert np.flatnonzero(np.isnan(values)).tolist() == [300]
+    assert np.flatnonzero(np.isnan(read(values).level_mm)).tolist() == [300]
 
 
 def test_the_flat_parts_of_a_drawn_profile_are_not_dropouts():

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import trackbed as tb
 from trackbed.io import sources
-from trackbed.io import text_blocks as blocks
+from trackbed.io import delimited as blocks
 
 X = 412_950 + np.arange(400) / 4
 Y = (np.sin(X / 3) + np.random.default_rng(0).normal(0, 0.1, len(X))).round(2)
@@ -44,7 +44,7 @@ def assert_clean(level):
     ("header", "row"),
     [
         ("", "{x} {y}"),
-        ("", "  {y:6.2f}   {x:12.2f}"),
+        ("", "  {x:12.2f}   {y:6.2f}"),
         ("", "{km:.5f}\t{y}"),
         ("0,1\n", "{x},{y}"),
         ("Up line\nSpeed,288\n", "{x},{y}"),
@@ -103,7 +103,7 @@ def test_any_mix_of_conventions(
 
 
 def test_blocks_join_and_errors_keep_their_line(read, monkeypatch):
-    monkeypatch.setattr(blocks, "CHARACTERS", 500)
+    monkeypatch.setattr(blocks, "BLOCK_CHARACTERS", 500)
     lines = CLEAN.splitlines()
     lines[100:100] = ["", "# the crew changed", ",", lines[0]]
     assert_clean(read("\n".join(lines) + "\nTotal,3.5\nEnd of the export\n" + ",\n" * 1000))
@@ -130,6 +130,7 @@ def test_a_restart_names_its_line_and_the_way_out(read):
     ("header", "row", "message", "way_out"),
     [
         ("", "{y}", "spacing_m=", {"spacing_m": 0.25, "start_m": X[0]}),
+        ("", "{y} {x}", "position=", {"position": 2}),
         ("", "{x} 288 {l:.2f} {r:.2f}", "no header.*level=", {"level": "3,4"}),
         ("", "{k} {m} {y}", "level=", {"position": [1, 2], "level": 3}),
         ("pos,Top 35 m,Top 70 m\n", "{x},1,{y}", "2 'Top 35 m', 3 'Top 70 m'.*level=", {"level": "top 70 m"}),
@@ -216,7 +217,7 @@ def test_the_limits(read, monkeypatch):
     with pytest.raises(tb.InputError, match="limit is 10,000 km"):
         read(CLEAN + "20000000,0.1\n")
     monkeypatch.setattr(sources, "MAX_ROWS", 50_000)
-    monkeypatch.setattr(blocks.Cutter, "blocks", None)  # the refusal comes before any row is read
+    monkeypatch.setattr(blocks, "blocks", None)  # the refusal comes before any row is read
     with pytest.raises(tb.InputError, match="limit of 50,000 rows"):
         read(CLEAN * 200)
 

@@ -1,5 +1,6 @@
 """Files to records, and results to files. Only this package knows layouts and chainage notations.
 
-A source becomes a `table.Table` of text cells, by way of `layout`. `names` says what a header means, `cells`
-what a cell means, and `level`, `ride` and `ledger` make the records.
+`sources` opens a file, `layout` finds the table in it, and `table.Table` reads its columns. `names` says what a
+header means and `cells` what a cell means; `quantities` and `position` settle units and signs from the two.
+`level_file`, `ride_file` and `ledger_file` make the records.
 """

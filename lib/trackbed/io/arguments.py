@@ -30,14 +30,14 @@ LAYOUT: Options = {
 }
 POSITION_OPTIONS: Options = {
     "position": _column("the position; km and metres as 1,2"),
-    "position_unit": _unit("m, km"),
+    "position_unit": _unit("m, km, ft, yd, mile, mile+ft, mile.chain"),
 }
 OPTIONS: dict[str, Options] = {
     "level": POSITION_OPTIONS | {
         "level": _column("the level; two rails, or D1 to D3, as 3,4,5"),
         "positive": {"choices": ["up", "down"], "help": "the way that a positive level points"},
         "chord_m": {"type": float, "metavar": "M", "help": "the length of the chord, for a mid-chord record"},
-        "level_unit": _unit("mm, cm, m"),
+        "level_unit": _unit("mm, cm, m, inch"),
         "spacing_m": {"type": float, "metavar": "M", "help": "the spacing of a file with no positions"},
         "start_m": {"type": float, "metavar": "M", "help": "its first position"},
     } | LAYOUT,
@@ -59,10 +59,12 @@ OPTIONS: dict[str, Options] = {
         "slope_start": _column("a slope's start"),
         "slope_end": _column("a slope's end"),
         "gradient": _column("the gradient"),
+        "direction": _column("rising or falling, for gradients with no sign"),
         "radius": _column("the radius of the curve at a slope's end"),
-        "chainage_unit": _unit("m, km"),
+        "chainage_unit": _unit("m, km, ft, yd, mile, mile+ft, mile.chain"),
         "length_unit": _unit("m, km"),
-        "gradient_unit": _unit("permille, percent"),
+        "gradient_unit": _unit("permille, percent, 1:n, fraction"),
+        "radius_unit": _unit("m, km, ft"),
         "climbs": {"choices": ["up", "down"], "help": "the way along the chainage that a positive gradient climbs"},
         "gradients_sheet": {"metavar": "SHEET", "help": "the sheet of slopes"},
         "extent_m": {"nargs": 2, "type": float, "metavar": ("START", "END"), "help": "what the ledger covers"},

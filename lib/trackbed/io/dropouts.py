@@ -1,41 +1,38 @@
 """Tell track from what a logger writes when it has nothing: a placeholder, zeros, or its last value."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from trackbed.io.table import Column, Table
 from trackbed.records import Floats
 
-NINES = [
-    (10**digits - 1) / 10**places for digits in range(2, 11) for places in range(5) if digits - places >= 2
-]
+NINES = [(10**digits - 1) / 10**places for places in range(5) for digits in range(places + 2, 11)]
 PLACEHOLDERS = [*NINES, 32767, 32768, 65535, 327.67, 327.68, 3276.7, 3276.8, 8888, 1000, 10000]
 JUMP = 20.0  # no track and no car body moves by this much from one sample to the next
+ENOUGH = 200_000  # samples, for a statistic of a long record
 
 
-def blanked(values: Floats, what: str) -> list[str]:
-    """Put NaN in place of placeholders and a stuck channel, and say what was done."""
-    done = []
-    if (mask := placeholders(values)).any():
-        done.append(f"Took {mask.sum():,} placeholders in {what}, such as {values[mask][0]:g}, as gaps.")
-        values[mask] = np.nan
-    if (mask := stuck(values)).any():
-        done.append(f"Took {mask.sum():,} samples where {what} is stuck at one value as gaps.")
-        values[mask] = np.nan
-    return done
+def without(table: Table, column: Column, values: Floats) -> Floats:
+    """A loaded column's values, changed in place to have NaN for placeholders and where the channel is stuck."""
+    mask = stuck(without_placeholders(table, column, values))
+    table.note(f"Took {column} as a gap where it is stuck at one value", table.lines[mask])
+    values[mask] = np.nan
+    return values
 
 
-def placeholders(values: Floats) -> NDArray[np.bool_]:
-    """Values such as -9999, unless the record passes through them smoothly, as an unfiltered survey may."""
+def without_placeholders(table: Table, column: Column, values: Floats) -> Floats:
+    """The same for values such as -9999 alone, unless the record passes through them smoothly, as a survey may."""
     mask = (values >= 99) | (values <= -99)
     size = np.abs(values[mask])
     mask[mask] = np.isin(size, PLACEHOLDERS) | (size > 1e8)
-    if mask.any() and len(real := np.flatnonzero(~mask & ~np.isnan(values))):
-        at = np.flatnonzero(mask)
-        mask[at] = np.abs(values[at] - np.interp(at, real, values[real])) > JUMP
-    return mask
+    if len(at := np.flatnonzero(mask)) and len(real := np.flatnonzero(~mask & ~np.isnan(values))):
+        at = at[np.abs(values[at] - np.interp(at, real, values[real])) > JUMP]
+    if len(at):
+        table.note(f"Took placeholders in {column}, such as {values[at[0]]:g}, as no value", table.lines[at])
+    values[at] = np.nan
+    return values
 
 
-def stuck(values: Floats) -> NDArray[np.bool_]:
+def stuck(values: Floats) -> np.ndarray:
     """Runs of one value that rounding cannot explain.
 
     Rounding makes long runs too, where the track is smooth. So a run is measured against the record's other
@@ -46,16 +43,15 @@ def stuck(values: Floats) -> NDArray[np.bool_]:
     lengths = lasts - starts + 1
     longest = int(0.02 * (np.count_nonzero(values == values) - same.sum())) + 1  # the top 2 % of all runs
     usual = np.sort(lengths)[-longest - 1] if len(lengths) > longest else 1
-    sizes = steps(values)
+    sizes = _steps(values)
     smallest, rough = np.quantile(sizes, [0, 0.98], method="lower") if len(sizes) > 2 else (0, np.inf)
 
     zeros = np.flatnonzero(values == 0)  # in an unfiltered survey, even one stands out
     odd = (lengths >= 4) | (values[starts] == 0)
     starts, lasts = np.r_[starts[odd], zeros], np.r_[lasts[odd], zeros]
     lengths = lasts - starts + 1
-    sides = np.abs(
-        values[[np.maximum(starts - 1, 0), np.minimum(lasts + 1, len(values) - 1)]] - values[starts]
-    )
+    beside = np.clip([starts - 1, lasts + 1], 0, len(values) - 1)
+    sides = np.abs(values[beside] - values[starts])
     edge = np.nan_to_num(np.fmax(*sides))
     long = lengths >= np.where(edge >= 2.5 * smallest, max(12, 5 * usual), 25 * usual)
     sudden = np.where(lengths > 3 * usual, edge, sides.min(axis=0)) > 8 * rough
@@ -73,8 +69,8 @@ def _eases_off(values: Floats, gentle: float) -> bool:
     return len(moves) == 5 and 0 < moves[0] < gentle and bool((np.diff(moves) > 0).all())
 
 
-def steps(values: Floats) -> Floats:
+def _steps(values: Floats) -> Floats:
     """A sample of the changes from one value to the next, without their signs and without zeros."""
-    every = max(1, len(values) // 200_000)
+    every = max(1, len(values) // ENOUGH)
     sizes = np.abs(values[1::every] - values[:-1:every])
     return sizes[sizes > 0]

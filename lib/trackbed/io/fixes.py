@@ -1,6 +1,6 @@
 """A train's speed and place from satellite fixes, with their false starts, spikes and tunnels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 
 import numpy as np
@@ -33,6 +33,13 @@ class Fixes:
     latitude: Floats
     longitude: Floats
     error_m: Floats
+
+    @classmethod
+    def of(cls, time_s: Floats, **logged: Floats) -> Fixes:
+        """Whichever of the other fields were logged, in the order of time."""
+        order = np.argsort(time_s, kind="stable")[: np.isfinite(time_s).sum()]
+        logged["time_s"] = time_s
+        return cls(*(logged.get(each.name, time_s * np.nan)[order] for each in fields(cls)))
 
     @cached_property
     def places(self) -> Floats:
@@ -72,11 +79,11 @@ class Fixes:
         logged_s = at_s
         if self.places.shape[1] > 2 * OVER_FIXES:
             at_s, speed = self._with_speeds_from_places(at_s, speed, done)
+        if strays := self._is_new.sum() - self.places.shape[1]:
+            done.append(f"Left out {strays:,} fixes that were vague, or out of line with those around them.")
         known_s = np.union1d(np.intersect1d(logged_s, at_s), self.places[0])
         if len(at_s) < 2:
-            raise InputError(
-                "The ride has no usable speed or fix. Record with location on, or give `speed_m_s=`."
-            )
+            raise InputError("There is no usable speed or fix. Turn location on, or give `speed_m_s=`.")
         for hole in np.flatnonzero((np.diff(at_s) > LONGEST_BLIND_S) & (speed[1:] + speed[:-1] > 0)):
             raise InputError(
                 f"The speed is lost from {at_s[hole]:,.0f} s to {at_s[hole + 1]:,.0f} s, so the rest cannot be "
@@ -120,9 +127,8 @@ class Fixes:
         reach = np.where(holes, 0, OVER_FIXES)
         first, last = np.maximum(steps - reach, 0), np.minimum(steps + 1 + reach, len(steps))
         path_m = _path_m(*degrees)
-        mean = np.linalg.norm(path_m[:, last] - path_m[:, first], axis=0) / (
-            place_s[last] - place_s[first] + 1e-9
-        )
+        straight_m = np.linalg.norm(path_m[:, last] - path_m[:, first], axis=0)
+        mean = straight_m / (place_s[last] - place_s[first] + 1e-9)
 
         each_s = np.arange(place_s[0] + 0.25, place_s[-1])  # between the fixes, so that it passes for none
         step, wanted = np.searchsorted(place_s, each_s, "right") - 1, _hole_s(at_s, each_s) > 2 * OVER_FIXES
@@ -131,13 +137,9 @@ class Fixes:
         wanted |= whole[step]
         kept = ~np.r_[False, whole, False][np.searchsorted(place_s, at_s)]
         added = mean[step] * (mean[step] > STANDING_M_S)
-        if (
-            kept.any()
-        ):  # round a bend, the speeds on either side are nearer to the truth than the straight line
+        if kept.any():  # round a bend, the speeds on either side are truer than the straight line
             carried = np.interp(each_s, at_s[kept], speed[kept])
-            usual = (
-                np.bincount(step, carried, len(steps)) / np.maximum(np.bincount(step, None, len(steps)), 1)
-            )[step]
+            usual = np.bincount(step, carried)[step] / np.bincount(step)[step]
             added = np.where(whole[step] & (added < usual) & (added > STRAIGHTNESS * usual), carried, added)
         done += [f"Took the speed from the places of the fixes for {wanted.sum():,} s."] * bool(wanted.any())
         at_s, speed = np.r_[at_s[kept], each_s[wanted]], np.r_[speed[kept], added[wanted]]

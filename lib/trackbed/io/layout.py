@@ -1,124 +1,107 @@
-"""Find the table in the first lines of a text: its separator, its header and its first row."""
+"""Find the table among the first rows of a file: its titles, its header and its first row of data."""
 
-import csv
 import re
 from collections import Counter
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from trackbed.io import cells, names
 
-SEPARATORS = "\t;|, "  # of two that fit equally well, the earlier wins
-Row = list[str]
+type Row = list[cells.Cell]  # "" is an empty cell
+type Rows = dict[int, Row]  # by line, from 1
+
+HEAD_LINES = 300  # the header is looked for in these, and the rest of them show how the cells are written
+_TOTAL = re.compile(r"(?i)((grand |sub-? ?)?totals?|sum|mean|average|[合总小]计|平均值?)( ?\(.*\))?\W*")
+_COMMENT = re.compile(r"#(?![A-Z/0]+[!?]?$|\d)")  # not #N/A, and not bridge #12
 
 
-@dataclass(frozen=True)
-class Layout:
-    """`header` has one name for each column, all empty if there is none. `skip` lines precede the data."""
+class Layout(NamedTuple):
+    """`header` has one name for each column, all empty if there is none. The data start at `first_line`."""
 
-    separator: str
-    header: Row
-    skip: int
-    titles: int
-
-
-def split(lines: list[str], separator: str) -> list[tuple[int, Row]]:
-    """The cells of each row, with the number of lines before it. A quoted cell may span lines."""
-    if separator == " ":
-        lines = [line.replace("\t", " ").strip() for line in lines]
-    reader = csv.reader((line + "\n" for line in lines), delimiter=separator, skipinitialspace=True)
-    rows, before = [], 0
-    for row in reader:
-        rows.append((before, [cell.strip(" \t\n\0\xa0\u3000\ufeff") for cell in row]))
-        before = reader.line_num
-    return rows
+    titles: list[str]
+    header: list[str]
+    first_line: int
+    sample: list[Row]
 
 
-def is_remark(row: Row, bare: bool) -> bool:
-    """Whether a row below the data is a total or a note. A `bare` row ends with no separator."""
-    filled = [cell for cell in row if cell]
-    if any(
-        re.fullmatch(r"(grand |sub)?totals?|sum|mean|average|[合总小]计|平均值?", names.words(c))
-        for c in filled
-    ):
-        return True
-    is_text = len(filled) == 1 and not cells.is_value(filled[0]) and not re.match(cells.MISSING, filled[0])
-    return not filled or (is_text and (bare or " " in filled[0]))
+def filled(row: Row) -> Row:
+    """The cells of a row that are not empty."""
+    return [cell for cell in row if cell != ""]
 
 
-def find(lines: list[str], separator: str | None) -> Layout:
-    """The layout of a table that starts within `lines`."""
-    separator = separator or max(SEPARATORS, key=lambda each: _fit(lines, each))
-    rows = [(at, row) for at, row in split(lines, separator) if any(row)]
-    shapes = [tuple(i for i, cell in enumerate(row) if cells.is_value(cell)) for _, row in rows]
-    # The data are the rows of the commonest shape. A title with one number in it counts for little.
+def as_text(row: Row) -> str:
+    """A row as a message quotes it."""
+    return " ".join(map(str, filled(row)))
+
+
+def find(rows: Rows) -> Layout:
+    """The layout of a table that starts within `rows`."""
+    lines = [line for line, row in rows.items() if filled(row)]
+    body = [rows[line] for line in lines]
+    shapes = [tuple(i for i, cell in enumerate(row) if cells.is_value(cell)) for row in body]
+
+    def layout(titles: int, header: list[str], first: int) -> Layout:
+        first_line = lines[first] if first < len(lines) else len(rows) + 1
+        return Layout([as_text(row) for row in body[:titles]], header, first_line, body[first:])
+
     count = Counter(shape for shape in shapes if shape)
-    if not count:
-        return Layout(separator, max((row for _, row in rows), key=len, default=[]), len(lines), 0)
+    if not count:  # what follows the header is then refused, cell by cell
+        widest = max(range(len(body)), key=lambda i: len(filled(body[i])), default=0)
+        return layout(widest, [str(cell) for cell in body[widest]] if body else [], widest + 1)
+    # The data are the rows of the commonest shape. A title with one number in it counts for little.
     usual = max(count, key=lambda shape: count[shape] * len(shape) ** 2)
-    widths = Counter(len(row) for (_, row), shape in zip(rows, shapes, strict=True) if shape == usual)
+    widths = Counter(len(row) for row, shape in zip(body, shapes, strict=True) if shape == usual)
     width = widths.most_common(1)[0][0]
-    first = next(i for i, shape in enumerate(shapes) if set(shape) >= set(usual) and len(rows[i][1]) >= width)
-
-    above = [_names(lines[at], row, separator, width) for at, row in rows[:first]]
+    first = next(i for i, shape in enumerate(shapes) if set(shape) >= set(usual) and len(body[i]) >= width)
     for last in reversed(range(first)):
-        row = above[last]
-        if not any(map(cells.is_value, row)) and len(row) > usual[-1] and _is_wordy(row, min(2, len(usual))):
-            header, depth = _header(above[: last + 1])
-            header += [""] * (width - len(header))
-            return Layout(separator, header, rows[last + 1][0], last + 1 - depth)
-    while first and usual[0] in shapes[first - 1] and not rows[first - 1][1][0].startswith("#"):
+        if not shapes[last] and len(body[last]) > usual[-1] and _is_wordy(body[last], min(2, len(usual))):
+            header, depth = _header(body[: last + 1], max(width, len(body[last])))
+            return layout(last + 1 - depth, header, last + 1)
+    while first and usual[0] in shapes[first - 1]:
         first -= 1
-    is_numbered = rows[first][1] == [str(i) for i in range(width)]  # the header that pandas makes up
-    if is_numbered and len(rows) > first + 1 and not rows[first + 1][1][0].startswith(("0", "1")):
+    is_numbered = body[first] == [str(i) for i in range(width)]  # the header that pandas makes up
+    if is_numbered and len(body) > first + 1 and not str(body[first + 1][0]).startswith(("0", "1")):
         first += 1
-    return Layout(separator, [""] * width, rows[first][0], first)
+    return layout(first, [""] * width, first)
+
+
+def remarks(rows: Rows) -> list[int]:
+    """The lines among the data that are none: comments, totals, and the notes at the foot."""
+    found = []
+    for line, row in rows.items():
+        is_comment = row and _COMMENT.match(str(row[0])) and not any(map(cells.is_value, row))
+        if is_comment or any(isinstance(cell, str) and _TOTAL.fullmatch(cell) for cell in row):
+            found.append(line)
+    for line in reversed(rows):
+        text = as_text(row := rows[line])
+        is_note = len(filled(row)) == 1 and not cells.is_value(text) and not re.match(cells.MISSING, text)
+        if text and line not in found:
+            if not is_note:
+                break
+            found.append(line)
+    return sorted(found)
 
 
 def _is_wordy(row: Row, least: int) -> bool:
     """Whether a row has the words of a header, or is a row of units."""
-    has_unit = any(names.unit(cell) and not names.words(cell) for cell in row)
-    return has_unit or sum(not re.match(cells.MISSING, cell) for cell in row) >= least
+    has_unit = any(names.unit(str(cell)) and not names.words(str(cell)) for cell in row)
+    return has_unit or sum(not re.match(cells.MISSING, str(cell)) for cell in row) >= least
 
 
-def _fit(lines: list[str], separator: str) -> int:
-    """How many digits this separator leaves in cells that are values."""
-    rows = [row for _, row in split(lines[:30] + lines[30:][-30:], separator)]
-    if separator == "," and all(len(row) <= 2 for row in rows):
-        pairs = [",".join(row) for row in rows if len(row) == 2]
-        if any(re.fullmatch(r"-?\d+,0\d+", pair) for pair in pairs):  # one column with decimal commas
-            return 0
-    digits = sum(sum(map(str.isdigit, cell)) for row in rows for cell in row if cells.is_value(cell))
-    used = sum(len(row) > 1 for row in rows)
-    if separator != " " and 2 * used < sum(map(any, rows)) and used < 2:
-        return 0
-    return digits + (separator != " ")
-
-
-def _names(line: str, row: Row, separator: str, width: int) -> Row:
-    """A row read as names: without a comment mark, and with "Level (mm)" kept whole among spaces."""
-    if separator != " ":
-        return [re.sub(r"^(#|%|//) *(?=\w)", "", row[0]), *row[1:]]
-    line = re.sub(r"^\s*(#|%|//)", "", line).strip()
-    ways = split([line], " ")[0][1], re.split(r"\s{2,}|\t", line), re.split(r"\s+(?![\s(\[（])", line)
-    return next((way for way in ways if len(way) == width), [line] if len(ways[0]) != width else row)
-
-
-def _header(rows: list[Row]) -> tuple[Row, int]:
+def _header(rows: list[Row], width: int) -> tuple[list[str], int]:
     """The last row's names, joined with a row of units or of group names, and how many rows that takes."""
-    header, depth = rows[-1], 1
-    for upper in reversed(rows[-3:-1]):
-        if len(upper) < 2 or any(map(cells.is_value, upper)):
+    header, *above = ([*map(str, row), *[""] * (width - len(row))] for row in reversed(rows[-3:]))
+    depth = 1
+    for upper in above:
+        if any(map(cells.is_value, upper)) or not any(upper[1:]):  # a title
             break
-        upper = upper + [""] * (len(header) - len(upper))
-        header = header + [""] * (len(upper) - len(header))
-        filled = [name for name in header if name]
-        units = 2 * sum(not names.words(name) or name[0] in "([" for name in filled) > len(filled)
-        groups = sum(map(bool, upper)) > 1 or not upper[0]
+        given = [name for name in header if name]
+        are_units = 2 * sum(not names.words(name) or name[0] in "([" for name in given) >= len(given)
         joined, group = [], ""
-        for over, name in zip(upper, header, strict=True):
+        for over, name in zip(upper, header, strict=False):
             group = over or (group if name else "")
-            joins = groups and (units or not names.sideless(name))
-            joined.append(f"{group} {name}".strip() if joins else name)
+            if are_units and names.sideless(name) and not names.unit(name):
+                name = f"({name.strip('()[]')})"  # a unit that is not known, which must not pass for a word
+            joined.append(f"{group} {name}".strip() if are_units or not names.sideless(name) else name)
         if joined == header:
             break
         header, depth = joined, depth + 1

@@ -7,9 +7,9 @@ from typing import Unpack
 
 import numpy as np
 
-from trackbed.io import dropouts, names
+from trackbed.io import dropouts, names, quantities
 from trackbed.io import position as chainage
-from trackbed.io.table import Columns, Format, Source, Table
+from trackbed.io.table import Column, Columns, Format, Source, Table, label, named
 from trackbed.records import Floats, Level
 from trackbed.validation import arguments_of, require_known
 
@@ -18,18 +18,35 @@ PERHAPS_LEVEL = (
     r"\b(vertical|vert|height|elevation|irregularity|unevenness|d[123])\b|垂向|不平顺|"
     r"^(left|right|l|r|[左右]轨?)( rail)?$"
 )
-ANY_VALUE = "^(|y|z|h|value|val|data|amplitude|deviation|值|数值)$"
 MEAN = r"\b(mean|average|avg)\b|平均"
 OTHER = (
     r"cross|\bx level|cant|twist|gau?ge|align|lateral|horizontal|\bacc|super|curv|speed|time|temp|design|"
     r"\bsd\b|\bstd|limit|quality|flag|noise|水平|超高|轨向|轨距|三角坑|速度|时间|设计"
 )
-POSITIVE_DOWN = r"(positive|pos|\+ve|\+)\W*(is )?down|down(wards?)?\W*(is )?(positive|\+)|向下为正"
-CHORD = r"chord|versine|\bmco\b|弦"
+CHORD = (
+    r"(?:mid.?)?chord|versine|\bmco\b|弦|(?<![\d.-])(?:31|62|124) ?(?:ft|foot|')"  # the three American chords
+)
 EUROPEAN_BANDS_M = {"d0": (1, 3), "d1": (3, 25), "d2": (25, 70), "d3": (70, 150)}  # of EN 13848
 BAND = r"\bd[0-3]\b|(\d+(?:\.\d+)?) ?[-–~_] ?(\d+) ?m\b"
-SPACINGS_M = (0.02, 20.0)  # under a factor of 1,000 apart, so no step fits both metres and kilometres
+CHANNEL = (
+    rf"{CHORD}|{BAND}|\d+ ?(m\b|ft|米)|(long|mid)\W?wave|[长中]波|(un)?filtered"  # in a name, and no unit
+)
+SPACINGS_M = (
+    0.0199,
+    20.01,
+)  # the usual ones; a factor of 1,000, so hardly a step fits both metres and kilometres
+FINEST_M, COARSEST_M = 0.002, 50.0  # no instrument samples finer, and no survey of any use coarser
 JITTER_M = 2.0  # an odometer that steps back no further is still on the same run
+WHOLE = r"\d+(\.0)?"
+GAP_STEPS = 5  # a jump of so many metres, and so many usual steps, is a gap
+# The least standard deviation of a level, and of its offsets from a chord, by how sure its unit is. The best slab
+# track has 0.3 mm, and ordinary track that is written in inches has under 0.2. A survey in metres may climb by
+# more, but has offsets of only 0.001.
+SMOOTHEST_MM = {"": (0.25, 0.02), "stated": (0.1, 0), "given": (0.02, 0)}
+TELLING_M = 50.0  # a shorter record may be that smooth
+TEST_CHORD_M = 10.0  # offsets from a chord show the roughness of a survey that climbs, too
+ROUGHEST_OFFSET_MM = 20.0  # their median; a train derails on less
+SPIKE_MM = 1000.0  # up and down again from one row to the next; optical faults reach a tenth of it
 
 
 def read_level(
@@ -57,9 +74,9 @@ def read_level(
     level : str, int or several, optional
         The level's column. Two rails are averaged, and wavebands that meet, such as D1 to D3, are summed.
     position_unit : str, optional
-        Such as "m" or "km". By default the header, or else the steps, decide.
+        Such as "m", "km", "ft" or "mile+ft". By default the header, or else the steps, decide.
     level_unit : str, optional
-        Such as "mm", "cm" or "m". By default the header's, or else millimetres.
+        Such as "mm", "cm", "m" or "inch". By default the header's, or else millimetres if the values fit.
     positive : {"up", "down"}, optional
         The way that a positive value points. By default the header's, or else up.
     chord_m : float, optional
@@ -86,36 +103,31 @@ def read_level(
     array([412000., 412001., 412002.])
     """
     require_known("read_level", written, [*arguments_of(read_level), *Format.__annotations__])
-    table = Table(path, f"{LEVEL}|{PERHAPS_LEVEL}", **written)
-    if not any(table.sample):
-        raise table.error("found no rows of numbers. Check the export, and `separator=`.")
-    spaced = spacing_m is not None or start_m is not None
-    along, rails = _columns(table, position, level, spaced)
-    table.load(along + rails)
-    done = [*table.history]
-    level_mm = reduce(
-        np.add, (_level(table, band, level_unit, done) for band in _wavebands(table, rails, done))
-    )
-    require_known("read_level", [positive or "up"], ["up", "down"], "positive direction called")
-    header = names.plain(table.header[rails[0]])
-    if positive == "down" or (positive is None and re.search(POSITIVE_DOWN, header)):
-        level_mm *= -1
-        done.append("Turned the level over, to be positive up.")
-    chord_m = _stated_chord_m(table, rails[0]) if chord_m is None else chord_m
-    if spaced:
-        if not spacing_m or start_m is None or position is not None:
-            raise table.error("give both `spacing_m=` and `start_m=`, or else `position=`.")
+    table = Table(path, f"{LEVEL}|{PERHAPS_LEVEL}", locals() | written)
+    is_spaced = spacing_m is not None or start_m is not None
+    along, rails = _columns(table, is_spaced)
+    table.load({"position": along, "level": rails})
+    if not is_spaced:
+        position_m = chainage.along(table, along, SPACINGS_M)
+    elif spacing_m and start_m is not None and position is None:
         steps = np.diff(table.lines, prepend=table.lines[0])
         # One empty line is layout, but several together are samples that were not measured.
         position_m = start_m + spacing_m * np.cumsum(np.where(steps == 2, 1, steps), dtype=float)
-        done.append(f"Placed the samples {spacing_m:g} m apart from {start_m:,.2f} m.")
+        table.history.append(f"Placed the samples {spacing_m:g} m apart from {start_m:,.2f} m.")
     else:
-        position_m = _position(table, along, position_unit, done)
+        raise table.error("give both `spacing_m=` and `start_m=`, or else `position=`.")
+    step_m, bands = abs(chainage.usual_step(position_m)), _wavebands(table, rails)
+    if not FINEST_M <= step_m <= COARSEST_M:
+        raise table.error(f"no record has rows {step_m:.3g} m apart. Give `position_unit=`, or `position=`.")
+    chainage.check_one_way(table, position_m, "position", JITTER_M)
+    level_mm = reduce(np.add, (_averaged(table, band, step_m) for band in bands.values()))
+    if len(bands) > 1:
+        table.history.append(f"Summed the wavebands from {min(bands)[0]:g} m to {max(bands)[1]:g} m.")
+    chord_m = _stated_chord_m(table, rails[0]) if chord_m is None else chord_m
     table.close()
-    position_m, level_mm = _in_order(table, position_m, level_mm, done)
+    position_m, level_mm = _in_order(table, position_m, level_mm)
     position_m.flags.writeable = level_mm.flags.writeable = False  # so that the record need not copy them
-    source = f"position from {table.label(*along)}, " * bool(along) + f"level from {table.label(*rails)}"
-    record = Level(position_m, level_mm, (f"{table.name}: read {len(table.lines):,} rows, {source}.", *done))
+    record = Level(position_m, level_mm, tuple(table.history))
     if not chord_m:
         return record
     from trackbed.io.chords import restore  # which needs SciPy, and so half a second
@@ -123,164 +135,127 @@ def read_level(
     return restore(record, chord_m)
 
 
-def _columns(table: Table, position: Columns, level: Columns, spaced: bool) -> tuple[list[int], list[int]]:
-    along = [] if spaced else chainage.find(table, position)
-    others = [i for i in table.columns if i not in along]
-    rails = table.chosen(level, "level", most=2 * len(EUROPEAN_BANDS_M)) or _rails(table, others)
-    others = [i for i in others if i not in rails and table.holds_values(i)]
-    # Where no name says anything, only a column's behaviour can tell what it is.
-    mute = not table.named or not (along or rails or table.find(OTHER))
-    if not along and not spaced:
-        if len(table.columns) == 1:
-            raise table.error("there is one column, and so no position. Give `spacing_m=` and `start_m=`.")
-        if not rails and len(others) > 2:
-            raise table.unclear([], "the level", "level")
-        along = [_unnamed_position(table, others)]
-    if not rails:
-        rest = [i for i in others if i not in along]
-        if len(rest) != 1 or not (mute or table.find(ANY_VALUE, among=rest)):
-            raise table.unclear([], "the level", "level")
-        rails = rest
-    if set(along) & set(rails):
-        raise table.error(f"{table.label(*rails)} cannot be both `position=` and `level=`.")
+def _columns(table: Table, is_spaced: bool) -> tuple[list[Column], list[Column]]:
+    """Those of the position and of the level. Where no name says, they are the first column and the only other."""
+    if len(table.columns) == 1 and not is_spaced:
+        raise table.error("there is one column. Give `spacing_m=` and `start_m=`, or check `separator=`.")
+    along = [] if is_spaced else chainage.find(table)
+    others = [column for column in table.columns if column not in along]
+    rails = table.chosen("level", most=2 * len(EUROPEAN_BANDS_M)) or _rails(table, others)
+    others = [column for column in others if column not in rails and not column.holds_words]
+    if not rails and len(others) > (1 if along or is_spaced else 2):
+        raise table.unclear([], "the level", "level")
+    if not along and not is_spaced:
+        along = [table.one(named(others[:1], "", OTHER), "the position", "position")]
+        # Among more columns, whole numbers may be kilometres, or count the rows.
+        if len(table.columns) > 2 and (
+            along[0].name or all(re.fullmatch(WHOLE, str(c)) for c in along[0].sample)
+        ):
+            raise table.unclear(others, "the position (or kilometres and metres, as 1,2)", "position")
+    rails = rails or [
+        table.one([c for c in named(others, "", OTHER) if c not in along], "the level", "level")
+    ]
     return along, rails
 
 
-def _rails(table: Table, among: list[int]) -> list[int]:
+def _rails(table: Table, among: list[Column]) -> list[Column]:
     """The only column named as a level, or the left and the right rail of one channel, in each waveband."""
-    found = table.find(LEVEL, OTHER, among) or table.find(PERHAPS_LEVEL, OTHER, among)
+    found = named(among, LEVEL, OTHER) or named(among, PERHAPS_LEVEL, OTHER)
     rails = []
-    for band in _wavebands(table, found, []):
-        left, right = (table.find(side, among=band) for side in names.SIDES.values())
-        channels = {re.sub(f"{MEAN}|rail| ", "", names.sideless(table.header[i])) for i in band}
-        paired = len(left) == len(right) == len(channels) == 1 and len(band) == 2 + len(
-            table.find(MEAN, among=band)
-        )
+    for band in _wavebands(table, found).values():
+        left, right = (named(band, side) for side in names.SIDES.values())
+        channels = {re.sub(f"{MEAN}|rail| ", "", names.sideless(column.name)) for column in band}
+        paired = len(left) == len(right) == len(channels) == len(band) - len(named(band, MEAN)) - 1 == 1
         if len(band) > 1 and not paired:
             raise table.unclear(found, "the level (or a pair, as 3,4)", "level")
-        rails += sorted(left + right) if paired else band
+        rails += [column for column in band if not paired or column in left + right]
     return rails
 
 
-def _wavebands(table: Table, columns: list[int], done: list[str]) -> list[list[int]]:
+def _wavebands(table: Table, columns: list[Column]) -> dict[tuple[float, ...], list[Column]]:
     """Columns in groups by the waveband that they name. Only wavebands that meet add up to a level."""
-    groups: dict[tuple[float, ...], list[int]] = {}
+    groups: dict[tuple[float, ...], list[Column]] = {}
     for column in columns:
-        found = re.search(BAND, re.sub(r"(?<=[a-z])_|_(?=[a-z])", " ", names.plain(table.header[column])))
+        found = re.search(BAND, re.sub(r"(?<=[a-z])_|_(?=[a-z])", " ", names.plain(column.name)))
         band_m = (EUROPEAN_BANDS_M.get(found[0]) or tuple(map(float, found.groups()))) if found else ()
         groups.setdefault(band_m, []).append(column)
-    if len(groups) > 1:
-        if not all(lower[1:] == upper[:1] and lower for lower, upper in pairwise(sorted(groups))):
-            raise table.unclear(columns, "the level (two rails, or wavebands that meet, as 3,4)", "level")
-        done.append(f"Summed the wavebands from {min(groups)[0]:g} m to {max(groups)[1]:g} m.")
-    return list(groups.values())
+    if not all(lower[1:] == upper[:1] and lower for lower, upper in pairwise(sorted(groups))):
+        raise table.unclear(columns, "the level (two rails, or wavebands that meet, as 3,4)", "level")
+    return groups
 
 
-def _stated_chord_m(table: Table, column: int) -> float:
+def _stated_chord_m(table: Table, column: Column) -> float:
     """The chord's length, if the header speaks of one, and otherwise 0."""
-    header = names.plain(table.header[column]).replace("_", " ")
+    header = names.plain(column.name).replace("_", " ")
     if not re.search(CHORD, header):
         return 0
     if not (length := re.search(r"(\d+(?:\.\d+)?)[ -]?(m\b|米|m弦|ft|foot|')", header)):
-        raise table.error(f"{table.label(column)} is a chord of no stated length. Give it as `chord_m=`.")
+        raise table.error(f"{column} is a chord of no stated length. Give it as `chord_m=`.")
     return float(length[1]) * names.LENGTH_UNITS["m" if length[2][0] in "m米" else "ft"]
 
 
-def _unnamed_position(table: Table, among: list[int]) -> int:
-    steady = [i for i in table.find("", OTHER, among) if _is_steady(table.peek(i))]
-    if len(table.columns) == 2:
-        return table.one((steady or among * (not table.named))[:1], "the position", "position")
-    found = table.one([] if table.named else steady or among[:1], "the position", "position")
-    if found and not (table.peek(found - 1) % 1).any():
-        raise table.unclear([found - 1, found], "the position (or kilometres and metres, as 1,2)", "position")
-    return found
-
-
-def _is_steady(values: Floats) -> bool:
-    step = chainage.usual_step(values)
-    return step != 0 and bool(np.mean(np.abs(np.diff(values) / step - 1) < 0.55) > 0.8)
-
-
-def _level(table: Table, rails: list[int], given: str | None, done: list[str]) -> Floats:
+def _averaged(table: Table, rails: list[Column], step_m: float) -> Floats:
+    """The mean of the rails that have values, in millimetres and positive up."""
     alive = []
     for column in rails:
-        values = table.numbers(column)
-        done += dropouts.blanked(values, table.label(column))
+        values = dropouts.without(table, column, table.numbers(column))
         if np.isnan(values).all():
-            done.append(f"Left out {table.label(column)}, which has no values.")
+            table.history.append(f"Left out {column}, which has no values.")
             continue
-        unit = table.unit(column, names.LENGTH_UNITS, given, "level_unit")
+        unit = quantities.unit_of(table, column, names.HEIGHT_UNITS, "level_unit", CHANNEL)
+        size = names.HEIGHT_UNITS.get(unit, 1)
+        values *= -size if quantities.stated_way(table, column, "positive") == "down" else size
+        _check_like_track(table, column, values, step_m)
         if not unit:
-            done.append(f"No unit is stated for {table.label(column)}; its values fit mm.")
-        elif unit != "mm":
-            values *= 1000 * names.LENGTH_UNITS[unit]
-            done.append(f"Converted the level from {unit}.")
-        steps = dropouts.steps(values)
-        if not given and unit != "mm" and len(steps) > 20:
-            too_smooth, too_rough = not unit and np.quantile(steps, 0.99) < 0.004, np.median(steps) > 15
-            if too_smooth or too_rough:
-                raise table.error(
-                    f"read in {unit or 'mm'}, {table.label(column)} changes by {np.median(steps):.2g} mm a "
-                    "sample, which is not like track. Give `level_unit=`, or another column as `level=`."
-                )
+            quantities.assume(table, [column], ["mm"], names.HEIGHT_UNITS, "level_unit")
         alive.append(values)
-    if not alive:
-        raise table.error(
-            f"{table.label(*rails)} has no values: it is empty, or stuck. Choose another column with `level=`."
-        )
-    if len(alive) > 2:
-        raise table.error(f"{table.label(*rails)} are more than two rails. Choose one or two with `level=`.")
-    if len(alive) == 1:
-        return alive[0]
-    done.append("Averaged the two rails.")
-    return (alive[0] + alive[1]) / 2
+    if not 0 < len(alive) <= 2:
+        cause = "are more than two rails" if alive else "has no values: it is empty, or stuck"
+        raise table.error(f"{label(rails)} {cause}. Choose one or two columns with `level=`.")
+    table.history += ["Averaged the two rails."] if len(alive) == 2 else []
+    return (alive[0] + alive[1]) / 2 if len(alive) == 2 else alive[0]
 
 
-def _position(table: Table, along: list[int], given: str | None, done: list[str]) -> Floats:
-    values, known = chainage.read(table, along, given, "position_unit")
-    step, (finest, coarsest) = abs(chainage.usual_step(values)), SPACINGS_M
-    if not step or (len(values) > 50 and np.count_nonzero(values[1:] != values[:-1]) < len(values) / 50):
-        raise table.error(f"{table.label(*along)} hardly changes. Choose the position with `position=`.")
-    if not known and finest <= 1000 * step <= coarsest / 2:
-        values *= 1000
-        done.append(f"No unit is stated for the position; its steps of {step:.2g} fit only km.")
-    elif not given and not finest / (10 if known else 1) <= step <= coarsest:
-        raise table.error(
-            f"read in metres, {table.label(*along)} moves {step:.3g} m a row, which is not like an inspection. "
-            "Give `position_unit=`, or another column as `position=`."
-        )
-    elif not known:
-        done.append(f"No unit is stated for the position; its steps of {step:.2g} fit only metres.")
-    return values.round(6, out=values)
+def _check_like_track(table: Table, column: Column, level_mm: Floats, step_m: float) -> None:
+    """Refuse a level that no railway has, which is how a wrong unit shows."""
+    if np.nanmax(level_mm) - np.nanmin(level_mm) > SPIKE_MM:
+        rise, fall = np.diff(level_mm, prepend=np.nan), -np.diff(level_mm, append=np.nan)
+        spikes = (np.minimum(rise, fall) > SPIKE_MM) | (np.maximum(rise, fall) < -SPIKE_MM)
+        table.refuse(column, spikes, "a metre off the track. List it in `missing=`, or give `level_unit=`.")
+    half, every = max(round(TEST_CHORD_M / 2 / step_m), 1), max(len(level_mm) // dropouts.ENOUGH, 1)
+    middle = np.arange(half, len(level_mm) - half, every)
+    offsets_mm = level_mm[middle] - (level_mm[middle - half] + level_mm[middle + half]) / 2
+    if len(offsets_mm := offsets_mm[~np.isnan(offsets_mm)]) * every * step_m < TELLING_M:
+        return
+    least_mm, least_offset_mm = SMOOTHEST_MM[
+        "given" if table.given["level_unit"] else column.unit and "stated"
+    ]
+    too_smooth = np.nanstd(level_mm[middle]) < least_mm or offsets_mm.std() < least_offset_mm
+    if too_smooth or np.median(abs(offsets_mm)) > ROUGHEST_OFFSET_MM:
+        cause = f"{column} would be {'smoother' if too_smooth else 'rougher'} than any track."
+        raise table.error(f"{cause} Give `level_unit=`, such as inch, m or mm, or another `level=`.")
 
 
-def _in_order(table: Table, position: Floats, level: Floats, done: list[str]) -> tuple[Floats, Floats]:
-    chainage.check_one_way(table, position, "position", JITTER_M)
+def _in_order(table: Table, position: Floats, level: Floats) -> tuple[Floats, Floats]:
+    """The samples by rising position, one for each."""
     if (lost := np.isnan(position)).any():
         position, level = position[~lost], level[~lost]
-        done.append(
-            f"Left out {lost.sum():,} rows with no position, from {table.row_word} {table.lines[lost][0]}."
-        )
-    if chainage.usual_step(position) < 0:
+        table.note("Left out what has no position", table.lines[lost])
+    if (step_m := chainage.usual_step(position)) < 0:
         position, level = position[::-1].copy(), level[::-1].copy()
-        done.append("Reversed a descending run.")
+        table.history.append("Reversed a descending run.")
     if (position[1:] < position[:-1]).any():
         order = position.argsort(kind="stable")
         position, level = position[order], level[order]
-        done.append("Sorted rows whose position steps back a little.")
+        table.history.append("Sorted rows whose position steps back a little.")
     if (again := position[1:] == position[:-1]).any():
         firsts = np.flatnonzero(np.r_[True, ~again])
         counts = np.add.reduceat(~np.isnan(level), firsts, dtype=np.int32)
         level = np.add.reduceat(np.nan_to_num(level), firsts) / np.where(counts, counts, np.nan)
         position = position[firsts]
-        done.append(f"Merged {again.sum():,} rows that repeat a position, by their mean.")
-    if len(position) < 2:
-        raise table.error("there are fewer than two positions. Check the export, and `lines=`.")
+        table.history.append(f"Merged {again.sum():,} rows that repeat a position, by their mean.")
     steps = np.diff(position)
-    if len(jumps := np.flatnonzero(steps > max(5, 5 * chainage.usual_step(position)))):
-        widest = jumps[steps[jumps].argmax()]
-        done.append(
-            f"Kept each jump in the position ({len(jumps):,}) as a gap. The widest is {steps[widest]:,.0f} m, "
-            f"at {position[widest]:,.0f} m."
-        )
+    if jumps := np.count_nonzero(steps > GAP_STEPS * max(1, abs(step_m))):
+        widest = f"The widest is {steps.max():,.0f} m, at {position[steps.argmax()]:,.0f} m."
+        table.history.append(f"Kept each jump in the position ({jumps:,}) as a gap. {widest}")
     return position, level

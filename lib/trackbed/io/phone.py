@@ -1,10 +1,7 @@
 """What phone apps export: a folder or a zip of one table for each sensor, with the acceleration in three axes."""
 
 import re
-import tempfile
 import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 
@@ -19,80 +16,46 @@ from trackbed.records import Floats
 
 # The names that phyphox and Sensor Logger give their tables, the best first.
 SENSOR_FILES = {
-    "acceleration": [
-        "totalacceleration",
-        "accelerometer",
-        "acceleration",
-        "raw data",
-        "linear acceleration",
-        "linear accelerometer",
-    ],
+    "acceleration": ["totalacceleration", "accelerometer", "acceleration", "raw data", r"linear accel\w+"],
     "gravity": ["gravity"],
     "location": ["location"],
 }
-MOST_UNZIPPED = 4e9  # bytes, which is more than the rows that a table may have
-MOST_TURN_DEGREES = {
-    1: 10.0,
-    10: 15.0,
-}  # in so many seconds; from pulling to braking, the vertical seems to turn 13
+GRAVITY_ERROR = 0.08  # in g: a cheap sensor's bias and gain, or one axis that leans by 23 degrees
+# In so many seconds. From pulling to braking, the vertical seems to turn by 13 degrees.
+MOST_TURN_DEGREES = {1: 10.0, 10: 15.0}
 SLIPPED_DEGREES = 11.0  # braking on a steep slope in a curve leans it by less
 SLIP_S = 25.0  # a slow slip began this long before it showed
 JOSTLED_M_S2 = 1.0  # sideways, over a second; a train that did this would throw its passengers over
 HAND_S, LEAST_REST_S = 2.0, 5.0  # a phone settles after it is put down; and a shorter rest shows no vertical
 
 
-@contextmanager
-def exported(source: Source) -> Iterator[dict[str, Source]]:
-    """The tables of an export by sensor. Anything but a folder or a zip is its own table of acceleration."""
+def exported(source: Source) -> dict[str, Path | zipfile.Path]:
+    """The tables of an export by sensor; none if the source is not a folder or a zip."""
     path = Path(source).expanduser() if isinstance(source, str | PathLike) else None
     if path is None or not (path.is_dir() or path.suffix.lower() == ".zip"):
-        yield {"acceleration": source}
-    elif path.is_dir():
-        found = _by_sensor(
-            path.name,
-            [str(each) for pattern in ("*", "*/*") for each in path.glob(pattern) if each.stat().st_size],
-        )
-        yield {sensor: Path(name) for sensor, name in found.items()}
-    else:
-        with tempfile.TemporaryDirectory() as folder:
-            try:
-                with zipfile.ZipFile(path) as archive:
-                    found = _by_sensor(
-                        path.name, [each.filename for each in archive.infolist() if each.file_size]
-                    )
-                    if sum(archive.getinfo(name).file_size for name in found.values()) > MOST_UNZIPPED:
-                        raise InputError(
-                            f"{path.name} unpacks to over {MOST_UNZIPPED / 1e9:g} GB. Export a shorter ride."
-                        )
-                    tables: dict[str, Source] = {
-                        sensor: archive.extract(name, folder) for sensor, name in found.items()
-                    }
-            except (zipfile.BadZipFile, OSError, RuntimeError, EOFError) as error:
-                raise InputError(f"{path.name} cannot be unzipped ({error}). Export it again.") from None
-            yield tables
-
-
-def _by_sensor(export: str, files: list[str]) -> dict[str, str]:
-    found: dict[str, str] = {}
+        return {}
+    try:
+        folder = path if path.is_dir() else zipfile.Path(path)
+        files = [each for pattern in ("*", "*/*") for each in folder.glob(pattern) if each.is_file()]
+    except (zipfile.BadZipFile, OSError) as error:
+        raise InputError(f"{path.name} cannot be unzipped ({error}). Export it again.") from None
+    found = {}
     for sensor, names in SENSOR_FILES.items():
         tries = (
-            [each for each in files if re.fullmatch(rf"{name}\.csv(\.gz)?", Path(each).name.lower())]
-            for name in names
+            [each for each in files if re.fullmatch(rf"(?i){name}\.csv(\.gz)?", each.name)] for name in names
         )
         if len(best := next(filter(None, tries), [])) > 1:
-            raise InputError(f"{export} holds {len(best)} recordings. Give the folder of one.")
+            raise InputError(f"{path.name} holds {len(best)} recordings. Give the folder of one.")
         if best:
             found[sensor] = best[0]
     if "acceleration" not in found:
-        raise InputError(
-            f"{export} holds no Accelerometer.csv, as phyphox and Sensor Logger write. Export it as CSV."
-        )
+        raise InputError(f"{path.name} holds no Accelerometer.csv, as phyphox and Sensor Logger export it.")
     return found
 
 
 def holds_gravity(axes_m_s2: Floats) -> bool:
-    """Whether three axes, a row for each, measure about 1 g together."""
-    return bool(abs(np.nanmedian(np.linalg.norm(axes_m_s2, axis=0)) / G - 1) < 0.08)
+    """Whether some axes, a row for each, measure about 1 g together."""
+    return bool(abs(np.nanmedian(np.linalg.norm(axes_m_s2, axis=0)) / G - 1) < GRAVITY_ERROR)
 
 
 def vertical_of(axes_m_s2: Floats, duration_s: float, done: list[str]) -> Floats:
@@ -102,13 +65,11 @@ def vertical_of(axes_m_s2: Floats, duration_s: float, done: list[str]) -> Floats
     second = int(np.clip(len(rows) / duration_s, 1, len(rows)))
     mean = ndimage.uniform_filter1d(filled, second)
     up = mean / (np.linalg.norm(mean, axis=0) + 1e-12)
-    moved = (
-        ndimage.uniform_filter1d(np.sum(np.cross(filled, up, axis=0) ** 2, axis=0), second) > JOSTLED_M_S2**2
-    )
+    sideways_square = np.sum(np.cross(filled, up, axis=0) ** 2, axis=0)
+    moved = ndimage.uniform_filter1d(sideways_square, second) > JOSTLED_M_S2**2
     for span_s, most_degrees in MOST_TURN_DEGREES.items():
-        before, after = (
-            up.take(rows + side * round(span_s * second / 2), axis=1, mode="clip") for side in (-1, 1)
-        )
+        half = round(span_s * second / 2)
+        before, after = (up.take(rows + side * half, axis=1, mode="clip") for side in (-1, 1))
         moved |= np.sum(before * after, axis=0) < np.cos(np.radians(most_degrees))
     vertical = np.full(len(rows), np.nan)
     for rest in stretches_of(~ndimage.maximum_filter1d(moved, round(2 * HAND_S * second) + 1)):

@@ -1,28 +1,31 @@
 """A file or a DataFrame as named columns of cells. Every error from here says where, and how to settle it."""
 
-import io
 import re
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
-from functools import partial, reduce
+import sys
+import zipfile
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import chain
 from os import PathLike
 from pathlib import Path
-from typing import IO, TypedDict
+from typing import Any, TypedDict
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from trackbed.errors import InputError
 from trackbed.io import cells, layout, names, sources
-from trackbed.io.text_blocks import Block, Cutter, is_text
 from trackbed.records import Floats
 
 type Source = str | PathLike[str] | pd.DataFrame
+type Openable = Source | zipfile.Path
+type Parser = Callable[[pa.Array], Floats]
 Columns = str | int | Sequence[str | int] | None
 
-SAMPLE_LINES = 300
+TELLING_CELLS = 40  # the first so many of a column show its notation
+LISTED = 20  # lines that are named in one note; more would hide the other notes
 
 
 class Format(TypedDict, total=False):
@@ -36,267 +39,235 @@ class Format(TypedDict, total=False):
     missing: Sequence[str | float] | str | float | None
 
 
+@dataclass(frozen=True, eq=False)
+class Column:
+    """A column's place from 0, its name, and those of its first cells that are not empty."""
+
+    index: int
+    name: str
+    sample: layout.Row
+
+    def __str__(self) -> str:
+        return label([self])
+
+    @cached_property
+    def text(self) -> list[str]:
+        """The cells of the sample that are text, and not marks for a missing value."""
+        return [cell for cell in self.sample if isinstance(cell, str) and not re.match(cells.MISSING, cell)]
+
+    @cached_property
+    def unit(self) -> str:
+        """The unit beside the numbers, or else in the name; "" if neither states one."""
+        return names.unit(cells.unit_beside(self.text[:TELLING_CELLS]) or self.name)
+
+    @cached_property
+    def holds_words(self) -> bool:
+        """Whether the first cells are mostly words rather than values."""
+        words = sum(not cells.is_value(cell) for cell in self.text[:TELLING_CELLS])
+        return 2 * words > len(self.sample[:TELLING_CELLS])
+
+    def is_written(self, notation: Callable[[str], object]) -> bool:
+        """Whether any of the first cells passes a test, such as `cells.is_chainage`."""
+        return any(map(notation, self.text[:TELLING_CELLS]))
+
+
+def label(columns: Sequence[Column]) -> str:
+    """Columns as a message names them."""
+    each = [f"{c.index + 1} {c.name[:60]!r}" if c.name else f"{c.index + 1}" for c in columns[:30]]
+    return f"column{'s' * (len(each) != 1)} {', '.join(each)}"
+
+
+def named(columns: Iterable[Column], pattern: str, but_not: str = "(?!)") -> list[Column]:
+    """The columns with `pattern` among the words of their names."""
+    words = {each: names.words(each.name) for each in columns}
+    return [each for each, text in words.items() if re.search(pattern, text) and not re.search(but_not, text)]
+
+
 class Table:
     """Holds the header and a sample of rows at first. `load` then reads only the columns that are needed.
 
-    `about` is a pattern for the words in the header of the sheet that is wanted, if a workbook has several.
+    `about` is a pattern for the words in the header of the sheet that is wanted, if a workbook has several; the
+    argument called `sheet` overrules it. `given` holds the reader's arguments by name. `history` gathers every
+    assumption and every row that is left out, for the record that is made.
     """
 
-    def __init__(
-        self,
-        source: Source,
-        about: str,
-        encoding: str | None = None,
-        separator: str | None = None,
-        decimal: str | None = None,
-        sheet: str | int | None = None,
-        lines: Sequence[int] | None = None,
-        missing: Sequence[str | float] | str | float | None = None,
-        sheet_argument: str = "sheet",
-    ) -> None:
+    def __init__(self, source: Openable, about: str, given: dict[str, Any], sheet: str = "sheet") -> None:
+        self.given, lines, separator = given, given.get("lines"), given.get("separator")
         separator = {"tab": "\t", "\\t": "\t", "space": " "}.get(separator or "", separator)
-        if decimal not in (None, ".", ",") or not re.fullmatch(r"[\t !#-~]", separator or ","):
-            raise InputError(
-                "`decimal=` is a point or a comma, and `separator=` one character, tab or space."
-            )
+        if given.get("decimal") not in (None, ".", ",") or not re.fullmatch(r"[\t !#-~]", separator or ","):
+            raise InputError("`decimal=` is a point or a comma, and `separator=` a character, tab or space.")
         if lines is not None and np.shape(lines) != (2,):
             raise InputError(f"`lines=` takes a first line and a last, not {lines!r}.")
-        self._decimal, self._range = decimal, lines or (0, np.inf)
-        self._missing = [] if missing is None else [str(each) for each in np.atleast_1d(missing)]
-        self._cells: dict[int, list[pa.Array]] = {}
-        self._stream: Callable[[], AbstractContextManager[IO[str]]]
-        self.history: list[str] = []
-        self.name, self.row_word, self._separator = "The DataFrame", "row", ""
-        if isinstance(source, pd.DataFrame) and _has_titles(source):
-            self._stream = partial(io.StringIO, source.to_csv(sep="\t", index=False, header=False))
-            rows = self._find_layout("\t")
-        elif isinstance(source, pd.DataFrame):
-            self._frame = source.reset_index() if _has_own_index(source) else source
-            self.header = [_label(name) for name in self._frame.columns]
-            self._blocks: Callable[[list[int]], Iterator[Block]] = self._frame_blocks
-            rows = self._frame.head(SAMPLE_LINES).map(str).to_numpy().tolist()
-        elif isinstance(source, str | PathLike):
-            rows = self._open(Path(source).expanduser(), about, encoding, separator, sheet, sheet_argument)
+        path = Path(source).expanduser() if isinstance(source, str | PathLike) else source
+        if isinstance(path, pd.DataFrame):
+            self.source = sources.frame(path)
+        elif isinstance(path, Path) and path.suffix.lower() in sources.WORKBOOKS:
+            self.source = sources.sheet(path, given.get(sheet), about, sheet)
+        elif isinstance(path, Path | zipfile.Path):
+            self.source = sources.text(path, given.get("encoding"), separator)
         else:
             raise InputError(f"Give the name of a file or a DataFrame, not {type(source).__name__}.")
-        self.sample = [[row[i] for row in rows if i < len(row) and row[i]] for i in range(len(self.header))]
-        self.named = any(self.header)
-        self.columns = [i for i, name in enumerate(self.header) if name or self.sample[i]]
+        self.name, self.row_word = self.source.name, "line" if self.source.separator else "row"
+        self.titles, header, _, rows = self.source.layout
+        self.history = self.source.history + [f"Skipped the title {each[:80]!r}." for each in self.titles]
+        self.history += [f"Read only {self.row_word}s {lines[0]} to {lines[1]}."] if lines else []
+        self.excused = np.zeros(0, int)  # the lines in which a cell need not be readable
+        self._first, self._last = map(int, lines or (0, sys.maxsize))
+        samples = [layout.filled([row[i] for row in rows if i < len(row)]) for i in range(len(header))]
+        self._all = [Column(i, name, samples[i]) for i, name in enumerate(header)]
+        self.columns = [column for column in self._all if column.name or column.sample]
 
     def error(self, message: str, row: int | None = None) -> InputError:
         """An error about this table, or about one of its loaded rows."""
         where = "" if row is None else f", {self.row_word} {self.lines[row]}"
         return InputError(f"{self.name}{where}: {message}")
 
-    def label(self, *columns: int) -> str:
-        """Columns as a message names them."""
-        each = [f"{i + 1} {self.header[i][:60]!r}" if self.header[i] else f"{i + 1}" for i in columns[:30]]
-        return f"column{'s' * (len(each) != 1)} {', '.join(each)}"
+    def refuse(self, column: Column, wrong: np.ndarray | pd.Series, cause: str) -> None:
+        """Raise an error that quotes the first of a loaded column's cells that are `wrong`, if there is one."""
+        for at in np.flatnonzero(wrong):
+            raise self.error(f"{column} holds {self.text(column).iloc[at][:40]!r}, {cause}", int(at))
 
-    def find(self, pattern: str, but_not: str = "(?!)", among: Sequence[int] | None = None) -> list[int]:
-        """The columns with `pattern` among the words of their names."""
-        words = {i: names.words(self.header[i]) for i in (self.columns if among is None else among)}
-        return [i for i, each in words.items() if re.search(pattern, each) and not re.search(but_not, each)]
+    def note(self, what: str, lines: np.ndarray | pd.Index) -> None:
+        """Add to the history what was done to some lines, if there are any."""
+        if len(lines):
+            more = f" and {len(lines) - LISTED:,} more" if len(lines) > LISTED else ""
+            listed = ", ".join(map(str, lines[:LISTED]))
+            self.history.append(f"{what}: {self.row_word}{'s' * (len(lines) > 1)} {listed}{more}.")
 
-    def chosen(self, choice: Columns, argument: str, most: int = 1) -> list[int]:
+    def chosen(self, argument: str, most: int = 1) -> list[Column]:
         """The columns that a user gave by name or by number from 1. Several may be joined by commas."""
-        if choice is None:
+        if (choice := self.given.get(argument)) is None:
             return []
-        if isinstance(choice, str) and choice not in self.header and "," in choice:
+        if isinstance(choice, str) and choice not in self.source.layout.header:
             choice = choice.split(",")
         found = []
-        for each in [choice] if isinstance(choice, str | int | float | np.integer) else choice:
+        for each in [choice] if np.ndim(choice) == 0 else choice:
             text = str(each).strip()
             ways = (str.strip, names.plain, names.words) if isinstance(each, str) else ()
-            tries = [[i for i in self.columns if way(self.header[i]) == way(text) != ""] for way in ways]
-            tries.append([i for i in range(len(self.header)) if str(i + 1) == text])
+            tries = [[c for c in self.columns if way(c.name) == way(text) != ""] for way in ways]
+            tries.append([column for column in self._all if str(column.index + 1) == text])
             found.append(self.one(next(filter(None, tries), []), f"{each!r}", argument))
         if not 0 < len(found) <= most:
             raise self.error(f"`{argument}=` takes {'one column' if most == 1 else f'up to {most} columns'}.")
         return found
 
-    def one(self, found: Sequence[int], what: str, argument: str) -> int:
+    def pick(self, argument: str, found: list[Column]) -> list[Column]:
+        """The user's choice of a column that a table need not have, or else the only one found, or none."""
+        return self.chosen(argument) or (found and [self.one(found, f"the {argument}", argument)])
+
+    def one(self, found: Sequence[Column], what: str, argument: str) -> Column:
         """The only column found for `what`."""
-        if len(found) == 1:
-            return found[0]
-        raise self.unclear(found, what, argument)
+        if len(found) != 1:
+            raise self.unclear(found, what, argument)
+        return found[0]
 
-    def pick(self, choice: Columns, found: Sequence[int], what: str, argument: str) -> int:
-        """The user's choice of one column, or else the only one found."""
-        return self.one(self.chosen(choice, argument) or found, what, argument)
-
-    def unclear(self, found: Sequence[int], what: str, argument: str) -> InputError:
+    def unclear(self, found: Sequence[Column], what: str, argument: str) -> InputError:
         """The error for finding no column for `what`, or several."""
-        cause = f"{what} could be any of {self.label(*found)}"
+        if not self.columns:
+            return self.error("the file is empty. Export it again.")
+        cause = f"{what} could be any of {label(found)}"
         if not found:
-            cause = f"found no column for {what} among {self.label(*self.columns)}"
-        return self.error(
-            f"{cause}{'' if self.named else ', which have no header'}. Give its name, or its number from 1, as "
-            f"`{argument}=`."
-        )
+            cause = f"found no column for {what} among {label(self.columns)}"
+        cause += "" if any(self.source.layout.header) else ", which have no header"
+        return self.error(f"{cause}. Give its name, or its number from 1, as `{argument}=`.")
 
-    def unit(self, column: int, units: dict[str, float], given: str | None, argument: str) -> str:
-        """The unit that the user gave, or else the cells or the header; "" if nothing states one."""
-        unit = names.unit(given or cells.unit_beside(self.sample[column][:20]) or self.header[column])
-        if (given or unit) and unit not in units:
-            raise self.error(
-                f"{self.label(column)} cannot be in {given or unit}. Choose another column, or give "
-                f"`{argument}=` as one of {', '.join(units)}."
+    def load(self, wanted: dict[str, list[Column]], least_rows: int = 2) -> None:
+        """Read the columns of each wanted quantity, without empty rows and repeats of the header. Sets `lines`."""
+        columns = list(dict.fromkeys(column for each in wanted.values() for column in each))
+        plain = [c for c in columns if self.given.get("decimal") != "," and cells.are_plain(c.text)]
+        types, self._blocks, void = {c.index: "float64" if c in plain else "string" for c in columns}, [], []
+        for each in chain([{}], self.source.blocks(types)):
+            block = (
+                self._tidy(each, [*types]) if isinstance(each, dict) else each.loc[self._first : self._last]
             )
-        return unit
+            is_void = (
+                (block.isna() | block.eq("") | block.eq([c.name for c in columns])).to_numpy().all(axis=1)
+            )
+            void.append(block.index[is_void])
+            self._blocks.append(block[~is_void] if is_void.any() else block)
+            sources.check_size(self.name, sum(map(len, self._blocks)))
+        self.lines = np.concatenate([block.index for block in self._blocks], dtype=np.int32)
+        if len(self.lines) < max(least_rows, bool(self.source.layout.sample)):
+            raise self.error("found too few rows to read. Check the export, `separator=` and `lines=`.")
+        self.note("Left out what is empty in these columns, or repeats the header", np.concatenate(void))
+        read = ", ".join(f"{what} from {label(each)}" for what, each in wanted.items() if each)
+        self.history.insert(0, f"{self.name}: read {len(self.lines):,} rows, {read}.")
 
-    def holds_values(self, column: int) -> bool:
-        """Whether a column's first cells are mostly values rather than words."""
-        filled = [cell for cell in self.sample[column][:40] if not re.match(cells.MISSING, cell)]
-        return 2 * sum(map(cells.is_value, filled)) >= len(filled)
+    def text(self, column: Column) -> pd.Series:
+        """A loaded column's cells as text, by line."""
+        return pd.concat([_as_text(block[column.index]) for block in self._blocks])
 
-    def is_chainage(self, column: int) -> bool:
-        """Whether a column is written as kilometres plus metres."""
-        return any(map(cells.is_chainage, self.sample[column][:20]))
+    def rewrite(self, column: Column, change: Callable[[str], str]) -> Column:
+        """Change each text cell of a loaded column, and give the column as it then is."""
 
-    def peek(self, column: int) -> Floats:
-        """The numbers in a column's sample."""
-        values = self._parser(column)(pa.array(self.sample[column], pa.string()))
-        return values[np.isfinite(values)]
+        def changed(cell: cells.Cell) -> cells.Cell:
+            return change(cell) if isinstance(cell, str) else cell
 
-    def load(self, columns: Sequence[int]) -> None:
-        """Read these columns, without empty rows and repeats of the header. Sets `lines`."""
-        columns = list(dict.fromkeys(columns))
-        self._cells, lines = {i: [] for i in columns}, [np.zeros(0, np.int32)]
-        for numbers, block in self._blocks(columns):
-            keep = (self._range[0] <= numbers) & (numbers <= self._range[1])
-            empty = [
-                pc.is_in(each, pa.array(["", self.header[i]])) if is_text(each) else each.is_null()
-                for i, each in zip(columns, block, strict=True)
-            ]
-            keep &= ~reduce(pc.and_, empty).to_numpy(zero_copy_only=False)
-            lines.append(numbers[keep].astype(np.int32))
-            for i, each in zip(columns, block, strict=True):
-                self._cells[i].append(each if keep.all() else each.filter(keep))
-            sources.check_size(self.name, sum(map(len, lines)))
-        self.lines = np.concatenate(lines)
+        for block in self._blocks:
+            block[column.index] = block[column.index].map(changed)
+        return replace(column, sample=[*map(changed, column.sample)])
 
-    def text(self, column: int) -> list[str]:
-        """A loaded column's cells."""
-        return [str(cell) for block in self._cells[column] for cell in block.to_pylist()]
-
-    def numbers(
-        self, column: int, parse: Callable[[pa.Array], Floats] | None = None, rows: np.ndarray | None = None
-    ) -> Floats:
-        """A loaded column's values, NaN where one is missing. Other text in one of `rows` is an error."""
-        parse = parse or self._parser(column)
-        values, done = np.empty(len(self.lines)), 0
-        for block in self._cells[column]:
-            part = values[done : done + len(block)]
-            part[:] = parse(block) if is_text(block) else block.to_numpy(zero_copy_only=False)
-            part[np.isinf(part)] = np.nan
-            if is_text(block) and len(holes := np.flatnonzero(np.isnan(part))):
-                holes = holes if rows is None else holes[rows[done + holes]]
-                text = block.take(holes)
-                fine = pc.or_(
-                    pc.match_substring_regex(text, cells.MISSING),
-                    pc.is_in(text, pa.array(self._missing, pa.string())),
-                )
-                if (at := pc.index(fine, False).as_py()) >= 0:
-                    raise self.error(
-                        f"{self.label(column)} holds {text[at].as_py()[:40]!r}, which does not read like the numbers "
-                        "around it. Correct it, or give `decimal=`, or list it in `missing=`, or keep to `lines=`.",
-                        done + holes[at],
-                    )
-            done += len(block)
-        if self._missing:
-            values[np.isin(values, cells.numbers(pa.array(self._missing)))] = np.nan
+    def numbers(self, column: Column, parse: Parser | None = None) -> Floats:
+        """A loaded column's values, NaN where one is missing. Other text is an error."""
+        parse, missing = parse or self._parser(column), self.given.get("missing")
+        missing = [] if missing is None else [str(each) for each in np.atleast_1d(missing)]
+        values = np.concatenate([_values(block[column.index], parse) for block in self._blocks])
+        values[np.isinf(values) | np.isin(values, cells.numbers(pa.array(missing, pa.string())))] = np.nan
+        if len(holes := self.lines[np.isnan(values)]):
+            text = pd.concat([_as_text(each[column.index][each.index.isin(holes)]) for each in self._blocks])
+            text = text[(text != "") & ~text.index.isin(self.excused)]
+            is_unread = ~text.str.match(cells.MISSING) & ~text.isin(missing) & np.isnan(_values(text, parse))
+            way_out = "Correct it, or give `decimal=`, or list it in `missing=`, or keep to `lines=`."
+            self.refuse(column, np.isin(self.lines, text.index[is_unread]), f"which is no value. {way_out}")
+            self.note(f"Took {', '.join(text.unique()[:5])} in {column} as no value", text.index)
         return values
 
     def close(self) -> None:
-        """Give back the memory of the loaded text."""
-        self._cells.clear()
+        """Give back the memory of the loaded cells."""
+        self._blocks.clear()
         pa.default_memory_pool().release_unused()
 
-    def _parser(self, column: int) -> Callable[[pa.Array], Floats]:
-        if self.is_chainage(column):
-            return cells.chainages
-        sample = self.sample[column]
-        mark = self._decimal or cells.decimal_mark(sample)
-        comma = next((cell for cell in sample if "," in cell and cells.is_value(cell)), None)
-        unit = names.unit(cells.unit_beside(sample[:20]) or self.header[column])
-        if not mark and unit == "km" and any(re.search("[.,]", cell) for cell in sample):
-            mark = "," if comma else "."  # far likelier than thousands of whole kilometres
-        mark = mark or cells.decimal_mark(cell for each in self.sample for cell in each[:40])
-        if comma and not mark and (unit != "m" or self._separator == ";"):
-            raise self.error(
-                f"in {self.label(column)}, the comma of {comma} could mark decimals or thousands. "
-                "Give `decimal=,` or `decimal=.`."
-            )
-        return partial(cells.numbers, decimal=mark or ".", unit=cells.unit_beside(sample[:20]))
+    def _tidy(self, rows: layout.Rows, columns: list[int]) -> pd.DataFrame:
+        """Some columns of rows that were read one by one, without the remarks among them."""
+        rows = {line: row for line, row in rows.items() if self._first <= line <= self._last}
+        for line in layout.remarks(rows):
+            self.history.append(f"Skipped {self.row_word} {line}, {layout.as_text(rows.pop(line))[:80]!r}.")
+        width = len(self._all)
+        for line, row in rows.items():
+            if any(map(cells.is_value, row[width:])):
+                cause = f"{self.name}, line {line}: {len(row)} cells, where the table has {width} columns."
+                raise InputError(f"{cause} Correct the line, or give `separator=`, or keep to `lines=`.")
+            if self.source.separator == " " and len(row) < width:
+                del row[1:]  # spaces do not show which cell is the empty one
+        block = {i: [row[i] if i < len(row) else "" for row in rows.values()] for i in columns}
+        return pd.DataFrame(block, index=pd.Index(rows, dtype=int))
 
-    def _open(
-        self,
-        path: Path,
-        about: str,
-        encoding: str | None,
-        separator: str | None,
-        sheet: str | int | None,
-        argument: str,
-    ) -> list[layout.Row]:
-        self.name, self.row_word = path.name, "line"
-        self._stream = partial(sources.text, path, encoding)
-        if path.suffix.lower() in sources.WORKBOOKS:
-
-            def suits(text: str) -> bool:
-                found = layout.find(head := _head(io.StringIO(text)), "\t")
-                return found.skip < len(head) and any(re.search(about, names.words(n)) for n in found.header)
-
-            title, text = sources.sheet(path, sheet, suits, argument)
-            self.name, self.row_word, separator = f"{path.name} (sheet {title})", "row", "\t"
-            self._stream = partial(io.StringIO, text)
-        return self._find_layout(separator)
-
-    def _find_layout(self, separator: str | None) -> list[layout.Row]:
-        with self._stream() as stream:
-            head = _head(stream)
-            if not any(line.strip() for line in head):
-                raise self.error("the file is empty. Export it again.")
-            found = layout.find(head, separator)
-            rows = [row for _, row in layout.split(head[found.skip :], found.separator)]
-        self.header, self._separator, self._layout = found.header, found.separator, found
-        self._blocks = self._text_blocks
-        if found.titles:
-            self.history.append(f"Skipped the lines above the table ({found.titles}).")
-        return rows
-
-    def _frame_blocks(self, columns: list[int]) -> Iterator[Block]:
-        def array(values: pd.Series) -> pa.Array:
-            if values.dtype.kind in "fiu":
-                return pa.array(values.to_numpy(float, na_value=np.nan), from_pandas=True)
-            return pc.utf8_trim_whitespace(pa.array(values.astype("string").fillna("").tolist(), pa.string()))
-
-        yield 1 + np.arange(len(self._frame)), [array(self._frame.iloc[:, i]) for i in columns]
-
-    def _text_blocks(self, columns: list[int]) -> Iterator[Block]:
-        plain = [i for i in columns if self._decimal != "," and cells.are_plain(self.sample[i])]
-        cutter = Cutter(self.name, self._layout, columns, plain, *self._range)
-        with self._stream() as stream:
-            yield from cutter.blocks(stream)
-        self.history += [f"Skipped {remark[:60]!r} below the table." for remark in cutter.remarks]
+    def _parser(self, column: Column) -> Parser:
+        """How to read a column's numbers: with which decimal mark, and which unit beside them."""
+        mark = self.given.get("decimal") or cells.decimal_mark(column.text)
+        marked = next((cell for cell in column.text if re.search("[.,]", cell) and cells.is_value(cell)), "")
+        if marked and not mark:  # each is like 1,234 or 1.234
+            if column.unit in ("km", "mile"):  # far likelier than thousands of whole kilometres
+                mark = "," if "," in marked else "."
+            mark = mark or cells.decimal_mark(cell for c in self.columns for cell in c.text[:TELLING_CELLS])
+            if not mark and "," in marked and (column.unit != "m" or self.source.separator == ";"):
+                cause = f"in {column}, the comma of {marked} could mark decimals or thousands."
+                raise self.error(f"{cause} Give `decimal=,` or `decimal=.`.")
+            if "," in marked or mark == ",":
+                self.history.append(f"Took {marked} in {column} to have {mark or '.'!r} as its decimal mark.")
+        return partial(
+            cells.numbers, decimal=mark or ".", unit=cells.unit_beside(column.text[:TELLING_CELLS])
+        )
 
 
-def _head(stream: IO[str]) -> list[str]:
-    lines = [stream.readline(20_000) for _ in range(SAMPLE_LINES)]
-    return [line.rstrip("\n") for line in lines if line]
+def _as_text(column: pd.Series) -> pd.Series:
+    return column.astype("str").fillna("").str.strip()
 
 
-def _has_titles(frame: pd.DataFrame) -> bool:
-    """Whether pandas took a title for the header, and left the true one among the rows."""
-    unnamed = all(not isinstance(name, str) or name.startswith("Unnamed") for name in frame.columns[1:])
-    return unnamed and frame.shape[1] > 1 and all(dtype.kind == "O" for dtype in frame.dtypes)
-
-
-def _has_own_index(frame: pd.DataFrame) -> bool:
-    named = any(name is not None and name not in frame for name in frame.index.names)
-    return named or (frame.index.name is None and frame.index.dtype.kind in "fmM")
-
-
-def _label(name: object) -> str:
-    parts = name if isinstance(name, tuple) else (name,)
-    return " ".join(part.strip() for part in parts if isinstance(part, str))
+def _values(column: pd.Series, parse: Parser) -> Floats:
+    """Cells that are typed as numbers stay as they are, and only text is parsed."""
+    if column.dtype.kind in "fiu":
+        return column.to_numpy(float, na_value=np.nan)
+    typed = np.array([*map(cells.is_number, column)], bool) if column.dtype == object else False
+    values = parse(pa.chunked_array(pa.array(_as_text(column), pa.string())).combine_chunks())
+    return np.where(typed, column.where(typed).astype(float), values) if np.any(typed) else values
