@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from trackbed.records import ROUNDING_M, Floats, Ledger
 
 TRANSITION_M = 200.0  # the paper's length, centred on a structure's end
+CURVE_REACH_M = 400.0  # of a curve of unknown radius from its centre: a turn of 25 per mille on 30 km
 TYPES = ("vertical_curve", "transition", "pier", "tunnel", "subgrade")
 
 
@@ -132,7 +133,8 @@ def match(position_m: ArrayLike, ledger: Ledger | None, in_curve: ArrayLike | No
     position_m : array
         In metres of chainage.
     ledger : Ledger or None
-        Without slopes a curve cannot be ruled out, so the type is unknown.
+        Without slopes a curve cannot be ruled out, so the type is unknown. With slopes but no radii, that is so
+        within 400 m of each change of gradient.
     in_curve : array of bool, optional
         Overrules the ledger on which positions are vertical curves.
 
@@ -165,6 +167,9 @@ def match(position_m: ArrayLike, ledger: Ledger | None, in_curve: ArrayLike | No
     if ledger.gradients is not None:
         curve = within(x, vertical_curves(ledger)) if in_curve is None else np.asarray(in_curve, dtype=bool)
         table["type"] = table["structure"].replace("bridge", "pier").mask(curve & ~outside, "vertical_curve")
+        if ledger.gradients["radius_m"].isna().all():
+            changes_m = ledger.gradients["end_m"].to_numpy()[:-1]
+            table.loc[(abs(x[:, None] - changes_m) < CURVE_REACH_M).any(axis=1), "type"] = "unknown"
     if "name" in rows:
         for i in np.flatnonzero(~outside & (at_transition | on[0] | on[1])):
             nearest = np.argmin(np.maximum(rows["start_m"] - x[i], x[i] - rows["end_m"]))

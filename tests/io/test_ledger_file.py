@@ -140,3 +140,54 @@ def test_the_shared_lists(shared):
     clean = pd.read_csv(shared / "files/structures/clean.csv")
     for path in (shared / "files/structures").iterdir():
         pd.testing.assert_frame_equal(tb.read_ledger(path).structures, clean, check_dtype=False)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Type,From,To\nBridge,120m 10ch,120m 30ch\nTunnel,122m,122m 40ch\n",
+        "Type,From,To\nBridge,120M 0220y,120M 0660y\nTunnel,122M 0000y,122M 0880y\n",
+        "Type,From,To\nBridge,120 miles 10 chains,120m30c\nTunnel,122m 0c,122 mi 2640 ft\n",
+        "Type,From (m.ch),To (m.ch)\nBridge,120.10,120.3\nTunnel,122.00,122.40\n",
+        "Type,From (miles.yards),To (miles.yards)\nBridge,120.0220,120.066\nTunnel,122,122.088\n",
+        "Type,Start miles,Start chains,End miles,End chains\nBridge,120,10,120,30\nTunnel,122,0,122,40\n",
+        "Type,From M,From Ch,To M,To Ch\nBridge,120,10,120,30\nTunnel,122,0,122,40\n",
+        "Type,From MP,To MP\nBridge,120.125,120.375\nTunnel,122,122.5\n",
+        "Type,Begin milepost,Length (ft)\nBridge,120+660,1320\nTunnel,122+0,2640\n",
+        "Type,From,Length (yd)\nBridge,120m 10ch,440\nTunnel,122m 00ch,880\n",
+    ],
+)
+def test_miles(read, text):
+    miles = read(text).structures[["start_m", "end_m"]] / 1609.344
+    np.testing.assert_allclose(miles, [[120.125, 120.375], [122, 122.5]])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("Type,From,To\nBridge,near the mill,the weir\nTunnel,north,south\n", "start="),
+        ("Type,From,To\nBridge,120 furlongs,121 furlongs\n", "start="),
+        ("Type,From,To\nBridge at 120 to 121\n", "start=|too few rows"),
+        ("Type,From,To\nBridge,tbc,tbc\nBridge,K1+000,K1+300\nTunnel,K2+000,K2+300\n", "tbc"),
+        ("Type,Start mileage,End mileage\nBridge,120.10,120.30\n", "chainage_unit="),
+        ("Type,From (miles chains),To (miles chains)\nBridge,120.10,120.30\n", "chainage_unit="),
+        ("Type,From (m.ch),To (m.ch)\nBridge,120.10,120.95\n", "not in mile\\+chain"),
+        (CLEAN + "bridge,430000,4310000\n", "line 4.*no structure is that long"),
+        (CLEAN + "#REF!,430000,431000\n", "line 4.*no kind"),
+    ],
+)
+def test_a_list_that_cannot_be_read_is_never_an_empty_one(read, text, message):
+    with pytest.raises(tb.InputError, match=message):
+        read(text)
+
+
+def test_the_history_names_each_row_that_is_not_kept(read):
+    history = read(
+        CLEAN + "culvert,415000,\nbridge,413449,414528\n\nculvert,415100,\nSource: survey\n"
+    ).history
+    assert history[2:] == (
+        "Skipped line 8, 'Source: survey'.",
+        "Left out what is empty in these columns, or repeats the header: line 6.",
+        "Left out exact repeats: line 5.",
+        "Set aside 'culvert', which is neither bridge nor tunnel: lines 4, 7.",
+    )

@@ -41,8 +41,8 @@ def is_number(cell: object) -> bool:
 
 def is_value(cell: Cell) -> bool:
     """Whether a cell holds a number, a chainage or a time, in any convention."""
-    if not isinstance(cell, str):
-        return True
+    if not isinstance(cell, str) or cell.lower() == "1 in":  # which heads a column of gradients
+        return not isinstance(cell, str)
     return any(
         re.fullmatch(form, names.plain(cell)) for form in (_ANY_NUMBER, _CHAINAGE, _MILEAGE, _ANY_TIME)
     )

@@ -7,7 +7,7 @@ from trackbed.records import Floats
 
 NINES = [(10**digits - 1) / 10**places for places in range(5) for digits in range(places + 2, 11)]
 PLACEHOLDERS = [*NINES, 32767, 32768, 65535, 327.67, 327.68, 3276.7, 3276.8, 8888, 1000, 10000]
-JUMP = 20.0  # no track and no car body moves by this much from one sample to the next
+JUMP = 20.0  # no track and no car body moves by this much in one sample, nor by so many usual steps
 ENOUGH = 200_000  # samples, for a statistic of a long record
 
 
@@ -25,7 +25,8 @@ def without_placeholders(table: Table, column: Column, values: Floats) -> Floats
     size = np.abs(values[mask])
     mask[mask] = np.isin(size, PLACEHOLDERS) | (size > 1e8)
     if len(at := np.flatnonzero(mask)) and len(real := np.flatnonzero(~mask & ~np.isnan(values))):
-        at = at[np.abs(values[at] - np.interp(at, real, values[real])) > JUMP]
+        jump = JUMP * max(np.median(np.r_[_steps(values[real]), 0]), 1)
+        at = at[np.abs(values[at] - np.interp(at, real, values[real])) > jump]
     if len(at):
         table.note(f"Took placeholders in {column}, such as {values[at[0]]:g}, as no value", table.lines[at])
     values[at] = np.nan

@@ -19,7 +19,7 @@ NOT_DIRECTION = r"\b(line|track|road|curve|hand|side)\b|[线行]"  # whose up an
 WAYS = {
     1: r"ris(?:e|es|ing)|up(?:hill|grade)?|asc\w*|climb\w*|[ru↑↗]|上坡?",
     -1: r"fall(?:s|ing)?|down(?:hill|grade)?|desc\w*|[fd↓↘]|下坡?",
-    0: r"level|lvl|l|flat|horizontal|inf|∞|平坡?",
+    0: r"level|lvl|l|flat|horizontal|∞|平坡?",
 }
 WAY_WORD = rf"\(?(?<![a-z])({'|'.join(WAYS.values())})(?![a-z])\)?"
 ONE_IN = r"(?<![\d.,])1 *(?:in|:|/) *"
@@ -62,7 +62,7 @@ def read(table: Table) -> pd.DataFrame:
 
 def _way(word: object) -> float:
     """1 for rising, -1 for falling, 0 for level, and NaN for anything else."""
-    text = names.plain(str(word))
+    text = names.plain(str(word)).removesuffix(".")
     ways = (way for way, form in WAYS.items() if re.fullmatch(form, text))
     return next(ways, {"+": 1, "-": -1}.get(text, np.nan))
 

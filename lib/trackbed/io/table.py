@@ -177,12 +177,12 @@ class Table:
         plain = [c for c in columns if self.given.get("decimal") != "," and cells.are_plain(c.text)]
         types, self._blocks, void = {c.index: "float64" if c in plain else "string" for c in columns}, [], []
         for each in chain([{}], self.source.blocks(types)):
-            block = (
-                self._tidy(each, [*types]) if isinstance(each, dict) else each.loc[self._first : self._last]
-            )
-            is_void = (
-                (block.isna() | block.eq("") | block.eq([c.name for c in columns])).to_numpy().all(axis=1)
-            )
+            block = self._tidy(each, [*types]) if isinstance(each, dict) else each
+            block = block.loc[self._first : self._last]
+            blank = [
+                block[c.index].isna() | block[c.index].eq("") | block[c.index].eq(c.name) for c in columns
+            ]
+            is_void = np.all(blank, axis=0)
             void.append(block.index[is_void])
             self._blocks.append(block[~is_void] if is_void.any() else block)
             sources.check_size(self.name, sum(map(len, self._blocks)))
