@@ -43,9 +43,8 @@ def is_value(cell: Cell) -> bool:
     """Whether a cell holds a number, a chainage or a time, in any convention."""
     if not isinstance(cell, str) or cell.lower() == "1 in":  # which heads a column of gradients
         return not isinstance(cell, str)
-    return any(
-        re.fullmatch(form, names.plain(cell)) for form in (_ANY_NUMBER, _CHAINAGE, _MILEAGE, _ANY_TIME)
-    )
+    text = names.plain(cell)
+    return any(re.fullmatch(form, text) for form in (_ANY_NUMBER, _CHAINAGE, _MILEAGE, _ANY_TIME))
 
 
 def is_chainage(cell: str) -> bool:

@@ -32,11 +32,8 @@ def restore(level: Level, chord_m: float) -> Level:
         size = fft.next_fast_len(part.stop - part.start + 2 * lead, real=True)
         frequency = fft.rfftfreq(size, filters.SPACING_M)
         shown = Instrument(None, chord_m=chord_m).gain(frequency)
-        gain = (
-            RESTORED_TO.gain(frequency)
-            * shown
-            / (shown**2 + (BLIND * (frequency * chord_m > 1)) ** 2 + 1e-30)
-        )
+        damping = (BLIND * (frequency * chord_m > 1)) ** 2 + 1e-30
+        gain = RESTORED_TO.gain(frequency) * shown / (shown**2 + damping)
         level_mm[part] = fft.irfft(fft.rfft(level_mm[part], size) * gain, size)[: part.stop - part.start]
     note = f"{RESTORED} the waves of 1.5-{RESTORED_TO.longest_m:g} m from a chord of {chord_m:.3g} m."
     return replace(level, level_mm=level_mm, history=(*level.history, note))

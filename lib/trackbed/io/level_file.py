@@ -28,21 +28,16 @@ CHORD = (
 )
 EUROPEAN_BANDS_M = {"d0": (1, 3), "d1": (3, 25), "d2": (25, 70), "d3": (70, 150)}  # of EN 13848
 BAND = r"\bd[0-3]\b|(\d+(?:\.\d+)?) ?[-–~_] ?(\d+) ?m\b"
-CHANNEL = (
-    rf"{CHORD}|{BAND}|\d+ ?(m\b|ft|米)|(long|mid)\W?wave|[长中]波|(un)?filtered"  # in a name, and no unit
-)
-SPACINGS_M = (
-    0.0199,
-    20.01,
-)  # the usual ones; a factor of 1,000, so hardly a step fits both metres and kilometres
+# What a name may say of its channel, and is no unit.
+CHANNEL = rf"{CHORD}|{BAND}|\d+ ?(m\b|ft|米)|(long|mid)\W?wave|[长中]波|(un)?filtered"
+SPACINGS_M = (0.0199, 20.01)  # a factor of 1,000 apart, so hardly a step fits both metres and kilometres
 FINEST_M, COARSEST_M = 0.002, 50.0  # no instrument samples finer, and no survey of any use coarser
 JITTER_M = 2.0  # an odometer that steps back no further is still on the same run
-WHOLE = r"\d+(\.0)?"
 GAP_STEPS = 5  # a jump of so many metres, and so many usual steps, is a gap
 # The least standard deviation of a level, and of its offsets from a chord, by how sure its unit is. The best slab
 # track has 0.3 mm, and ordinary track that is written in inches has under 0.2. A survey in metres may climb by
 # more, but has offsets of only 0.001.
-SMOOTHEST_MM = {"": (0.25, 0.02), "stated": (0.1, 0), "given": (0.02, 0)}
+SMOOTHEST_MM = {"assumed": (0.25, 0.02), "stated": (0.1, 0), "given": (0.02, 0)}
 TELLING_M = 50.0  # a shorter record may be that smooth
 TEST_CHORD_M = 10.0  # offsets from a chord show the roughness of a survey that climbs, too
 ROUGHEST_OFFSET_MM = 20.0  # their median; a train derails on less
@@ -145,17 +140,16 @@ def _columns(table: Table, is_spaced: bool) -> tuple[list[Column], list[Column]]
     others = [column for column in others if column not in rails and not column.holds_words]
     if not rails and len(others) > (1 if along or is_spaced else 2):
         raise table.unclear([], "the level", "level")
+    unknown = named(others, "", OTHER)
     if not along and not is_spaced:
-        along = [table.one(named(others[:1], "", OTHER), "the position", "position")]
+        along = [
+            table.one([column for column in others[:1] if column in unknown], "the position", "position")
+        ]
         # Among more columns, whole numbers may be kilometres, or count the rows.
-        if len(table.columns) > 2 and (
-            along[0].name or all(re.fullmatch(WHOLE, str(c)) for c in along[0].sample)
-        ):
+        are_whole = all(str(cell).removesuffix(".0").isdigit() for cell in along[0].sample)
+        if len(table.columns) > 2 and (along[0].name or are_whole):
             raise table.unclear(others, "the position (or kilometres and metres, as 1,2)", "position")
-    rails = rails or [
-        table.one([c for c in named(others, "", OTHER) if c not in along], "the level", "level")
-    ]
-    return along, rails
+    return along, rails or [table.one([c for c in unknown if c not in along], "the level", "level")]
 
 
 def _rails(table: Table, among: list[Column]) -> list[Column]:
@@ -227,9 +221,8 @@ def _check_like_track(table: Table, column: Column, level_mm: Floats, step_m: fl
     offsets_mm = level_mm[middle] - (level_mm[middle - half] + level_mm[middle + half]) / 2
     if len(offsets_mm := offsets_mm[~np.isnan(offsets_mm)]) * every * step_m < TELLING_M:
         return
-    least_mm, least_offset_mm = SMOOTHEST_MM[
-        "given" if table.given["level_unit"] else column.unit and "stated"
-    ]
+    unit_is = "given" if table.given["level_unit"] else "stated" if column.unit else "assumed"
+    least_mm, least_offset_mm = SMOOTHEST_MM[unit_is]
     too_smooth = np.nanstd(level_mm[middle]) < least_mm or offsets_mm.std() < least_offset_mm
     if too_smooth or np.median(abs(offsets_mm)) > ROUGHEST_OFFSET_MM:
         cause = f"{column} would be {'smoother' if too_smooth else 'rougher'} than any track."

@@ -33,12 +33,9 @@ def find(table: Table) -> dict[str, list[Column]]:
 
     clocks = [column for column in table.columns if column.is_written(cells.is_clock)]
     counts = [column for column in candidates(TIME, TIME_UNITS) if column not in clocks]  # which are finer
-    time = (
-        table.pick("time", named(counts, "elapsed") or counts or clocks)
-        if not table.given.get("rate_hz")
-        else []
-    )
-    speed = table.pick("speed", candidates(SPEED, SPEED_UNITS)) if not table.given.get("speed_m_s") else []
+    times = named(counts, "elapsed") or counts or clocks
+    time = [] if table.given.get("rate_hz") else table.pick("time", times)
+    speed = [] if table.given.get("speed_m_s") else table.pick("speed", candidates(SPEED, SPEED_UNITS))
     return {"time": time, "speed": speed}
 
 

@@ -41,9 +41,7 @@ def exported(source: Source) -> dict[str, Path | zipfile.Path]:
         raise InputError(f"{path.name} cannot be unzipped ({error}). Export it again.") from None
     found = {}
     for sensor, names in SENSOR_FILES.items():
-        tries = (
-            [each for each in files if re.fullmatch(rf"(?i){name}\.csv(\.gz)?", each.name)] for name in names
-        )
+        tries = ([f for f in files if re.fullmatch(rf"(?i){name}\.csv(\.gz)?", f.name)] for name in names)
         if len(best := next(filter(None, tries), [])) > 1:
             raise InputError(f"{path.name} holds {len(best)} recordings. Give the folder of one.")
         if best:

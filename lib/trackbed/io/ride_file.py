@@ -106,15 +106,12 @@ def read_ride(
     values = _vertical(table, sensors, axes, moved)
 
     logged = {name: table.numbers(each[0]) for name, each in fixed.items()}
-    logged |= {
-        key: moved[name] for key, name in (("time_s", "time"), ("speed_m_s", "speed")) if name in moved
-    }
+    logged |= {"speed_m_s": moved["speed"]} if "speed" in moved else {}
+    fixes = Fixes.of(moved["time"], **logged) if logged and "time" in moved else None
     if location := beside.get("location"):
-        logged = _logged(table, location, _fix_columns(location))
+        fixes = Fixes.of(**_logged(table, location, _fix_columns(location)))
     try:
-        return _ride(
-            table, moved, values, Fixes.of(**logged) if "time" in moved and len(logged) > 1 else None
-        )
+        return _ride(table, moved, values, fixes)
     except InputError as error:
         raise error if str(error).startswith(table.name) else table.error(str(error)) from None
 
@@ -157,19 +154,15 @@ def _sensors(table: Table) -> list[Column]:
     felt = [c for c in table.columns if named([c], ACCELERATION) or c.unit in ACCELERATION_UNITS]
     felt = named(felt, "", NOT_THE_BODY)
     axes = [named(felt, rf"\b(a|acc|accel|acceleration)?{axis}\b|{axis}[轴向]") for axis in "xyz"]
-    if all(len(each) == 1 for each in axes):
-        return table.chosen("acceleration") or sum(axes, [])
-    found = (
-        table.chosen("acceleration") or named(felt, VERTICAL, NOT_VERTICAL) or named(felt, "", NOT_VERTICAL)
-    )
+    if (chosen := table.chosen("acceleration")) or all(len(each) == 1 for each in axes):
+        return chosen or sum(axes, [])
+    found = named(felt, VERTICAL, NOT_VERTICAL) or named(felt, "", NOT_VERTICAL)
     return [table.one(found, "the car body's vertical acceleration", "acceleration")]
 
 
 def _fix_columns(table: Table) -> dict[str, list[Column]]:
-    found = {name: named(table.columns, pattern, r"\bacc\b|accel") for name, pattern in FIX_COLUMNS.items()}
-    return {
-        name: each[:1] for name, each in found.items() if each and found["latitude"] and found["longitude"]
-    }
+    found = {name: named(table.columns, form, r"\bacc\b|accel")[:1] for name, form in FIX_COLUMNS.items()}
+    return {name: each for name, each in found.items() if each and found["latitude"] and found["longitude"]}
 
 
 def _logged(table: Table, beside: Table, columns: dict[str, list[Column]]) -> dict[str, Floats]:
@@ -187,18 +180,15 @@ def _logged(table: Table, beside: Table, columns: dict[str, list[Column]]) -> di
 def _vertical(table: Table, sensors: list[Column], axes: Floats, moved: Motion) -> Floats:
     """The acceleration in m/s² and positive up: along gravity if three axes hold it, and else the last column's."""
     for column, axis in zip(sensors, axes, strict=True):
-        if column is sensors[-1] or np.ptp(
-            np.nan_to_num(axis)
-        ):  # an axis that lies level may read 0 throughout
+        # An axis that lies level may read 0 throughout.
+        if column is sensors[-1] or np.ptp(np.nan_to_num(axis)):
             dropouts.without(table, column, axis)
     column, values, is_whole = sensors[-1], axes[-1], np.isfinite(axes.sum(axis=0)).sum() > 1
     if np.isnan(values).all():
         raise table.error(f"{column} has no values. Choose another column with `acceleration=`.")
     unit = quantities.unit_of(table, column, ACCELERATION_UNITS, "acceleration_unit")
     # Gravity, if it was left in, gives the unit away.
-    fits = [
-        each for each in ("m/s2", "g") if is_whole and phone.holds_gravity(axes * ACCELERATION_UNITS[each])
-    ]
+    fits = [u for u in ("m/s2", "g") if is_whole and phone.holds_gravity(axes * ACCELERATION_UNITS[u])]
     fits = fits or (["m/s2"] if table.given["acceleration"] else [])
     size = ACCELERATION_UNITS.get(unit)
     axes *= size or quantities.assume(table, [column], fits, ACCELERATION_UNITS, "acceleration_unit")

@@ -11,9 +11,8 @@ from trackbed.io.table import Column, Table, named
 from trackbed.records import ROUNDING_M, Floats, in_order
 
 GRADIENT = r"\b(gradient|grade|slope|incline|i)\b|坡度|坡率"
-NOT_GRADIENT = (
-    rf"{spans.START}|{spans.END}|{spans.LENGTH}|{spans.RADIUS}|\b(name|no|id|number|change)\b|[名差]"
-)
+NOT_GRADIENT = rf"{spans.START}|{spans.END}|{spans.LENGTH}|{spans.RADIUS}|\b(name|no|id|number|change)\b"
+NOT_GRADIENT += "|名称|差"
 DIRECTION = r"\b(direction|dir|sense|sign|rise fall|rising falling|up down|r f)\b|[坡方]向|上 ?下坡"
 NOT_DIRECTION = r"\b(line|track|road|curve|hand|side)\b|[线行]"  # whose up and down mean something else
 WAYS = {
@@ -24,10 +23,8 @@ WAYS = {
 WAY_WORD = rf"\(?(?<![a-z])({'|'.join(WAYS.values())})(?![a-z])\)?"
 ONE_IN = r"(?<![\d.,])1 *(?:in|:|/) *"
 STEEPEST_PERMILLE = 150.0  # the steepest line without a rack has 135
-SURE_PERMILLE = (
-    6,
-    40,
-)  # with no unit, a table that is never so steep may be per cent, and a steeper one 1 in N
+# With no unit, a table that is never so steep as the first may be per cent, and one beyond the second 1 in N.
+SURE_PERMILLE = (6, 40)
 # A workbook holds 0.5 % as 0.005, and does not tell which cells it shows so. Under "%", a gentlest slope or a
 # steepest one below these is likelier to be such a cell. In any file, so is a steepest one below the first.
 FRACTIONS_PERMILLE = (0.2, 1.5)
@@ -89,9 +86,7 @@ def _signed(table: Table, column: Column, ways: list[Column]) -> Floats:
         table.refuse(column, against, "but its direction says otherwise. Correct one, or delete that column.")
     elif ways or (abs(way) == 1).any():
         unsigned = (permille > 0) & (abs(way) != 1)
-        table.refuse(
-            worded, unsigned, "which says neither rising nor falling. Correct it, or give `direction=`."
-        )
+        table.refuse(worded, unsigned, "neither rising nor falling. Mend it, or give `direction=`.")
         table.history.append(f"Took the sign of each gradient from the words in {worded}.")
         permille *= np.nan_to_num(way)
     return permille
@@ -102,9 +97,8 @@ def _permille(table: Table, column: Column, is_ratio: np.ndarray) -> Floats:
     values, unit = quantities.measured(table, column, GRADIENT_UNITS, "gradient_unit")
     sloping = abs(values) > 0
     if is_ratio.any() or unit == "1:n":
-        table.refuse(
-            column, sloping & ~is_ratio & (unit != "1:n"), "among slopes of 1 in N. Write all alike."
-        )
+        unlike = sloping & ~is_ratio & (unit != "1:n")
+        table.refuse(column, unlike, "among slopes of 1 in N. Write all alike.")
         table.history.append(f"Converted {column} from 1 in N.")
         values[sloping] = 1000 * GRADIENT_UNITS.get(unit, 1) / values[sloping]
     elif sloping.any() and not table.given["gradient_unit"]:
@@ -138,17 +132,13 @@ def _radii_m(table: Table, column: Column) -> Floats:
 def _joined(table: Table, rows: pd.DataFrame, has_ends: bool) -> pd.DataFrame:
     """Slopes in order, made to meet across a short or a long chain. An end that the table gives stays."""
     start_m, end_m = rows["start_m"].to_numpy(copy=True), rows["end_m"].to_numpy(copy=True)
-    miss_m, length_m = start_m[1:] - end_m[:-1], end_m - start_m
+    miss_m, length_m, lines = start_m[1:] - end_m[:-1], end_m - start_m, rows.index
     for at in np.flatnonzero(abs(miss_m) > ROUNDING_M):
-        where = (
-            f"{abs(miss_m[at]):,.0f} m between {table.row_word}s {rows.index[at]} and {rows.index[at + 1]}"
-        )
+        where = f"{abs(miss_m[at]):,.0f} m between {table.row_word}s {lines[at]} and {lines[at + 1]}"
         # Rows that overlap by half are of two tracks, and are refused later.
         if -min(CHAIN_M, *length_m[at : at + 2] / 2) < miss_m[at] < CHAIN_M:
             start_m[at + 1] = end_m[at] = end_m[at] if has_ends else start_m[at + 1]
-            table.history.append(
-                f"Took the {where} as a break of chainage, with a curve at {end_m[at]:,.0f} m."
-            )
+            table.history.append(f"Took the {where} as a break of chainage, at {end_m[at]:,.0f} m.")
         else:
             table.history.append(f"No slope is given for the {where}, so what lies there is not known.")
     return rows.assign(start_m=start_m, end_m=end_m)

@@ -179,10 +179,7 @@ class Table:
         for each in chain([{}], self.source.blocks(types)):
             block = self._tidy(each, [*types]) if isinstance(each, dict) else each
             block = block.loc[self._first : self._last]
-            blank = [
-                block[c.index].isna() | block[c.index].eq("") | block[c.index].eq(c.name) for c in columns
-            ]
-            is_void = np.all(blank, axis=0)
+            is_void = np.all([_is_void(block[column.index], column.name) for column in columns], axis=0)
             void.append(block.index[is_void])
             self._blocks.append(block[~is_void] if is_void.any() else block)
             sources.check_size(self.name, sum(map(len, self._blocks)))
@@ -255,9 +252,12 @@ class Table:
                 raise self.error(f"{cause} Give `decimal=,` or `decimal=.`.")
             if "," in marked or mark == ",":
                 self.history.append(f"Took {marked} in {column} to have {mark or '.'!r} as its decimal mark.")
-        return partial(
-            cells.numbers, decimal=mark or ".", unit=cells.unit_beside(column.text[:TELLING_CELLS])
-        )
+        unit = cells.unit_beside(column.text[:TELLING_CELLS])
+        return partial(cells.numbers, decimal=mark or ".", unit=unit)
+
+
+def _is_void(column: pd.Series, name: str) -> pd.Series:
+    return column.isna() if column.dtype.kind == "f" else column.isna() | column.isin(["", name])
 
 
 def _as_text(column: pd.Series) -> pd.Series:
