@@ -173,6 +173,8 @@ def test_miles(read, text):
         ("Type,From (miles chains),To (miles chains)\nBridge,120.10,120.30\n", "chainage_unit="),
         ("Type,From (m.ch),To (m.ch)\nBridge,120.10,120.95\n", "not in mile\\+chain"),
         (CLEAN + "bridge,430000,4310000\n", "line 4.*no structure is that long"),
+        ("Type,From (km),To (km)\nBridge,413449,413520\n", "line 2.*past the end of any line"),
+        ("Type,From (m),To (m)\nCulvert,100,110\nMost,1000,1400\n", "they say Culvert, Most"),
         (CLEAN + "#REF!,430000,431000\n", "line 4.*no kind"),
     ],
 )
@@ -186,7 +188,7 @@ def test_the_history_names_each_row_that_is_not_kept(read):
         CLEAN + "culvert,415000,\nbridge,413449,414528\n\nculvert,415100,\nSource: survey\n"
     ).history
     assert history[2:] == (
-        "Skipped line 8, 'Source: survey'.",
+        "Skipped comments, totals or notes, such as 'Source: survey': line 8.",
         "Left out what is empty in these columns, or repeats the header: line 6.",
         "Left out exact repeats: line 5.",
         "Set aside 'culvert', which is neither bridge nor tunnel: lines 4, 7.",

@@ -8,8 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import trackbed as tb
-from trackbed.io import sources
-from trackbed.io import delimited as blocks
+from trackbed.io import delimited, sources
 
 X = 412_950 + np.arange(400) / 4
 Y = (np.sin(X / 3) + np.random.default_rng(0).normal(0, 0.1, len(X))).round(2)
@@ -103,7 +102,7 @@ def test_any_mix_of_conventions(
 
 
 def test_blocks_join_and_errors_keep_their_line(read, monkeypatch):
-    monkeypatch.setattr(blocks, "BLOCK_CHARACTERS", 500)
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 500)
     lines = CLEAN.splitlines()
     lines[100:100] = ["", "# the crew changed", ",", lines[0]]
     assert_clean(read("\n".join(lines) + "\nTotal,3.5\nEnd of the export\n" + ",\n" * 1000))
@@ -156,6 +155,19 @@ def test_more_that_must_not_be_guessed(read):
         read(CLEAN + "413,050.00,0.3\n")
     with pytest.raises(tb.InputError, match="stations of 100"):
         read("".join(f"{int(x // 100)}+{x % 100:05.2f},{y}\n" for x, y in zip(X, Y, strict=True)))
+
+
+def test_a_count_of_the_rows_is_no_position(read):
+    with pytest.raises(tb.InputError, match="position="):
+        read(text("Sample,Level (mm)\n", "{x:.0f},{y}", x=np.arange(len(Y))))
+
+
+def test_a_short_row_among_spaces_is_a_gap_and_is_named(read):
+    lines = text("position_m gauge_mm level_mm\n", "{x} 1435.1 {y}").splitlines()
+    lines[9] = f"{X[8]} 1435.1"
+    level = read("\n".join(lines))
+    assert np.flatnonzero(np.isnan(level.level_mm)).tolist() == [8]
+    assert "spaces do not show which: line 10." in repr(level)
 
 
 def test_one_dead_rail_leaves_the_other(read):
@@ -217,7 +229,7 @@ def test_the_limits(read, monkeypatch):
     with pytest.raises(tb.InputError, match="limit is 10,000 km"):
         read(CLEAN + "20000000,0.1\n")
     monkeypatch.setattr(sources, "MAX_ROWS", 50_000)
-    monkeypatch.setattr(blocks, "blocks", None)  # the refusal comes before any row is read
+    monkeypatch.setattr(delimited, "blocks", None)  # the refusal comes before any row is read
     with pytest.raises(tb.InputError, match="limit of 50,000 rows"):
         read(CLEAN * 200)
 

@@ -37,6 +37,7 @@ def assert_true(level, atol_m=0.01):
         ("Level (mm) (run 7)", 1), ("Top (35 m)", 1), ("Level (mm, 1.5-120 m)", 1), ("Down line top (mm)", 1),
         ("Level (mm, + up)", 1), ("Level (mm, +ve = dip)", -1), ("Level (mm, up is negative)", -1),
         ("level_mm_positive_down", -1), ("Level (cm; + down, negative up)", -10), ("高低(mm,向上为负)", -1),
+        ("Level (mm) 1/3/2024", 1), ("Level (mm) 2024/03/15", 1), ("Rail 2 top 70m (mm)", 1), ("Level (LL)", 1),
     ],
 )  # fmt: skip
 def test_what_a_level_header_says_is_understood(saved, name, mm):
@@ -48,7 +49,8 @@ def test_what_a_level_header_says_is_understood(saved, name, mm):
     [
         "Level (mm x 10)", "Level x10 (mm)", "level_mm_x100", "Level (0.5 mm)", "Level (1/32 in)", "Level (0.001 m)",
         "Level (10^-1 mm)", "Level in tenths", "Level (counts)", "Level [Zoll]", "Level (pulgadas)", "Level (V)",
-        "Level (mm/m)", "Level (mm) scaled",
+        "Level (mm/m)", "Level (mm) scaled", "Level mm x2", "Level (mm) /2", "Level (mm) factor 10", "level_01mm",
+        "Level (mm) (1:10)", "Level 16ths", "Level dmm", "Level (-mm)", "Level (mm) x -1",
     ],
 )  # fmt: skip
 def test_a_unit_or_a_scale_that_is_not_known_is_refused(saved, name):
@@ -58,7 +60,17 @@ def test_a_unit_or_a_scale_that_is_not_known_is_refused(saved, name):
     assert_true(tb.read_level(path, level_unit="0.1mm"))
 
 
-@pytest.mark.parametrize("name", ["Level (mm, inverted)", "-Level (mm)", "Level (mm, down)", "Top ↓ (mm)"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "Level (mm, inverted)",
+        "-Level (mm)",
+        "Level (mm, down)",
+        "Top ↓ (mm)",
+        "Dip (mm)",
+        "Level (mm) nach unten positiv",
+    ],
+)
 def test_a_sign_that_is_not_plain_is_refused(saved, name):
     path = saved({"Position (m)": X, name: -Y})
     with pytest.raises(tb.InputError, match="positive=down"):
@@ -68,9 +80,14 @@ def test_a_sign_that_is_not_plain_is_refused(saved, name):
 
 def test_a_title_or_a_row_of_units_counts_as_header(saved, tmp_path):
     assert_true(tb.read_level(saved({"Position (m)": X, "Level (mm)": -Y}, "Levels are positive down\n")))
-    for above in ("All levels in inches\n", "Units: cm\n"):
+    for above in ("All levels in inches\n", "Units: cm\n", "Values in 1/10 mm\n", "Scale: 0.1 mm\n"):
         with pytest.raises(tb.InputError, match=f"also says '{above.strip()}'.*level_unit="):
             tb.read_level(saved({"Position (m)": X, "Level": Y}, above))
+    for above, argument in (("Scale factor 10\n", "_unit="), ("Sign: inverted\n", "positive=")):
+        with pytest.raises(tb.InputError, match=argument):
+            tb.read_level(saved({"Position (m)": X, "Level (mm)": Y}, above))
+    with pytest.raises(tb.InputError, match="also says '0.1mm'.*level_unit="):
+        tb.read_level(saved({"Position (m)": X, "Level": 10 * Y, "Unit": "0.1mm"}))
     with pytest.raises(tb.InputError, match="'pulgadas'.*level_unit="):
         tb.read_level(saved({"m": X, "pulgadas": Y}, "Position,Level\n"))
 
@@ -93,7 +110,7 @@ def test_a_survey_that_climbs_is_track_but_a_spike_of_metres_is_not(saved):
     np.testing.assert_allclose(level.level_mm, 1000 * heights_m[::40])
     with pytest.raises(tb.InputError, match="level_unit="):
         tb.read_level(saved({"Position (m)": X, "Height": heights_m}))
-    path = saved({"Position (m)": X, "Level (mm)": np.where(X == X[98], 5000, Y)})
+    path = saved({"Position (m)": X, "Level (mm)": np.where(np.arange(len(X)) == 98, 5000, Y)})
     with pytest.raises(tb.InputError, match="line 100.*'5000.*missing="):
         tb.read_level(path)
     assert np.flatnonzero(np.isnan(tb.read_level(path, missing=5000).level_mm)).tolist() == [98]
@@ -134,6 +151,8 @@ def test_miles_and_feet(saved, columns):
         ({"mile": X / MILE, "Level (mm)": Y}, "mile"),
         ({"Distance": X / FOOT, "Level (in)": Y / 25.4}, "ft"),
         ({"Distance (furlongs)": X, "Level (mm)": Y}, "m"),
+        ({"Distance 10m": X, "Level (mm)": Y}, "m"),
+        ({"Location": written("{}+{:07.2f}", FOOT), "Level (mm)": Y}, "mile+ft"),
         ({"Distance (100 m)": X, "Level (mm)": Y}, "m"),
         ({"Miles": written("{}+{:07.2f}", YARD), "Level (mm)": Y}, "mile+yd"),
     ],
@@ -152,8 +171,7 @@ def test_every_assumption_and_every_dropped_row_is_in_the_history(tmp_path):
         "run.csv: read 399 rows, position from column 1 'Position', level from column 2 'Level'.",
         "Decoded the text as UTF-16.",
         "Skipped the title 'Run 7'.",
-        "Skipped line 13, '# new crew'.",
-        "Skipped line 403, 'Total 3'.",
+        "Skipped comments, totals or notes, such as '# new crew': lines 13, 403.",
         "No unit is stated for column 1 'Position'; took it as km.",
         "Took #DIV/0! in column 2 'Level' as no value: line 15.",
         "Took column 2 'Level' as positive up.",

@@ -35,6 +35,8 @@ def read(tmp_path):
         ("Gradient (%),Direction", "0.5,Rising|0,|1,Falling|0.25,Rising"),
         ("Gradient (1 in),Rise/Fall", "200,R|,L|100,F|400,R"),
         ("Gradient direction,Gradient (‰)", "Up,5|Level,0|Down,10|Up,2.5"),
+        ("Gradient (‰),Direction", "5,1|0,0|10,-1|2.5,+1"),
+        ("Gradient (‰),Richtung", "5,steigend|0,|10,fallend|2.5,steigend"),
         ("Sign,Gradient (‰)", "+,5|,0|-,10|+,2.5"),
         ("Gradient (‰),Notes", "5,ascending|0,flat|10,descending|2.5,ascending"),
         ("坡度(‰),坡向", "5,上坡|0,平坡|10,下坡|2.5,上坡"),
@@ -57,7 +59,7 @@ def test_ordinary_forms(read, header, cells):
         ("Gradient (degrees)", "8|-10|7", "gradient_unit="),
         ("Gradient", "1 in 200|10|1 in 400", "line 3.*among slopes of 1 in N"),
         ("Gradient (‰),Direction", "5,Rising|10,|2,Falling", "line 3.*neither rising nor falling"),
-        ("Gradient (‰),Direction", "5,Rising|10,Gefälle", "line 3.*neither rising nor falling"),
+        ("Gradient (‰),Direction", "5,Rising|10,west", "line 3.*neither rising nor falling"),
         ("Gradient (‰),Direction", "5,Falling|-10,Rising", "line 2.*says otherwise"),
         ("Gradient (‰),Radius (m)", "5,25|-10,", "line 2.*no vertical curve has"),
         ("Gradient (‰),Radius (km)", "5,25000|-10,", "radius_unit="),
@@ -67,6 +69,16 @@ def test_ordinary_forms(read, header, cells):
 def test_what_no_railway_has_or_is_in_doubt_is_refused(read, header, cells, message):
     with pytest.raises(tb.InputError, match=message):
         read(header, cells)
+
+
+def test_slopes_that_all_go_one_way(read):
+    assert read("Gradient (‰),Type", "5,Falling|10,Falling").gradients["gradient_permille"].tolist() == [
+        -5,
+        -10,
+    ]
+    assert "so took all to go one way" in " ".join(read("Gradient (‰)", "5|10").history)
+    with pytest.raises(tb.InputError, match="climbs=down"):
+        read("Falling gradient (‰)", "5|10")
 
 
 def test_the_arguments_settle_it(read):

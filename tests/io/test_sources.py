@@ -71,6 +71,11 @@ def test_names_keep_their_letters(tmp_path, name, encoding):
     assert tb.read_ledger(tmp_path / "list.csv").structures["name"].item() == name
 
 
+def test_a_name_is_the_same_however_it_was_typed(tmp_path):
+    (tmp_path / "list.csv").write_text("Name,Type,From (m),To (m)\nRi\u0301o\xa0Ebro,Bridge,0,300\n", "utf-8")
+    assert tb.read_ledger(tmp_path / "list.csv").structures["name"].item() == "Río Ebro"
+
+
 def test_decoding_is_strict(tmp_path):
     (tmp_path / "list.csv").write_text("Name,Type,Start (m),End (m)\nМост,Bridge,0,300\n", "cp1251")
     assert tb.read_ledger(tmp_path / "list.csv", encoding="cp1251").structures["name"].item() == "Мост"

@@ -13,9 +13,7 @@ from trackbed.records import Floats
 
 type Cell = float | str  # a workbook's numbers are never text
 
-MISSING = (
-    r"(?i)^(|[-+]?(nan|inf|infinity|1\.#\w+)|n\.?/?a\.?|<na>|nat|null|none|nil|missing|#.*|[-–—*?/.]+|无效?)$"
-)
+MISSING = r"(?i)^(|[-+]?(nan|inf|infinity|∞|1\.#\w+)|n\.?/?a\.?|<na>|nat|null|none|nil|missing|#.*|[-–—*?/.]+|无效?)$"
 
 _CHAINAGE = (  # K412+900.25, DK413, 412+0900 or 412,9 + 0; a bare 413 fits too, but is only a number
     r"(?i)^(?P<prefix>(?:[^\d+-]*\d?[^\d+-]*k[mp]?\.?|mp\.?)?) *(?P<sign>-?)(?P<whole>\d+(?:[.,]\d+)?)"

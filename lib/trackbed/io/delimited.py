@@ -15,12 +15,11 @@ import pyarrow.csv
 from trackbed.io import cells
 from trackbed.io.layout import Layout, Row, Rows
 
-type Types = dict[
-    int, str
-]  # the columns that are wanted, and whether to try each as "float64" or as "string"
+type Types = dict[int, str]  # the wanted columns, each to be tried as "float64" or as "string"
 
 SEPARATORS = "\t;|, "  # of two that fit equally well, the earlier wins
 BLOCK_CHARACTERS = 1 << 22  # read at a time, so that the columns which are not wanted take no memory
+END_LINES = 30  # at each end of the head, which show the separator even under long titles
 FOOT_LINES = 500  # at the end of a text are read one by one, since totals and notes may be among them
 
 
@@ -28,7 +27,7 @@ def separator_of(lines: list[str]) -> str:
     """The separator that leaves the most digits in cells that are values."""
 
     def fit(separator: str) -> int:
-        rows = _split(lines[:30] + lines[30:][-30:], separator).values()
+        rows = _split(lines[:END_LINES] + lines[END_LINES:][-END_LINES:], separator).values()
         values = [str(cell) for row in rows for cell in row if cells.is_value(cell)]
         is_used = separator == " " or sum(len(row) > 1 for row in rows) >= min(2, len(rows))
         return is_used * (sum(map(str.isdigit, "".join(values))) + (separator != " "))

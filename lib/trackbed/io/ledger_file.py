@@ -79,12 +79,12 @@ def read_ledger(
     **written
         How the file is written, where that cannot be worked out: `encoding` (such as "cp1251"), `separator`,
         `decimal` ("." or ","), `sheet` (a name, or a number from 1), `lines` (the first and last to read) and
-        `missing` (more values that mean "not measured").
-        `sheet` and `lines` speak of the structures alone.
+        `missing` (more values that mean "not measured"). `sheet` and `lines` speak of the structures alone.
 
     Returns
     -------
     Ledger
+        Its `history` lists every assumption, and every row that was not kept.
 
     Examples
     --------
@@ -124,16 +124,16 @@ def _structures(table: Table) -> tuple[pd.DataFrame, pd.DataFrame]:
         table.refuse(each, labels.str.match("#|$"), "which is no kind. Fill it in, or give `kind=`.")
     kinds = labels.map(_kind)
     taken = (kinds != "").to_numpy()
-    if len(labels) and not taken.any() and not labels.map(names.plain).str.contains(OTHER_KINDS).any():
+    if len(labels) and not taken.any() and not labels.map(names.plain).str.contains(OTHER_KINDS).all():
         raise table.error(
-            f"no row of {label(column)} is a bridge or a tunnel; the first is {labels.iloc[0][:40]!r}. Write "
-            "those words, or give `kind=`, or `encoding=` if the text is garbled."
+            f"no row of {label(column)} is a bridge or a tunnel: they say {', '.join(labels.unique()[:5]):.80}. "
+            "Write those words, or give `kind=`, or `encoding=` if the text is garbled."
         )
     table.excused = table.lines[~taken]
     rows = spans.read(table, places, "")
     rows.insert(0, "kind", kinds.where(taken, labels))
     if name:
-        rows["name"] = table.text(name[0])
+        rows["name"] = table.text(name[0]).str.normalize("NFC").str.replace("\xa0", " ")
     too_long = taken & (abs(rows["end_m"] - rows["start_m"]) > LONGEST_STRUCTURE_M)
     table.refuse([*places.values()][1][0], too_long, "but no structure is that long. Correct it.")
     turned = taken & (rows["start_m"] > rows["end_m"])

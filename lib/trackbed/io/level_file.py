@@ -21,27 +21,26 @@ PERHAPS_LEVEL = (
 MEAN = r"\b(mean|average|avg)\b|平均"
 OTHER = (
     r"cross|\bx level|cant|twist|gau?ge|align|lateral|horizontal|\bacc|super|curv|speed|time|temp|design|"
-    r"\bsd\b|\bstd|limit|quality|flag|noise|水平|超高|轨向|轨距|三角坑|速度|时间|设计"
+    r"\bsd\b|\bstd|limit|quality|flag|noise|^(sample|index|row|no|id)\b|水平|超高|轨向|轨距|三角坑|速度|时间|设计"
 )
-CHORD = (
-    r"(?:mid.?)?chord|versine|\bmco\b|弦|(?<![\d.-])(?:31|62|124) ?(?:ft|foot|')"  # the three American chords
-)
+# The three American chords are often named by their length alone.
+CHORD = r"(?:mid.?)?chord|versine|\bmco\b|弦|(?<![\d.-])(?:31|62|124) ?(?:ft|foot|')"
 EUROPEAN_BANDS_M = {"d0": (1, 3), "d1": (3, 25), "d2": (25, 70), "d3": (70, 150)}  # of EN 13848
 BAND = r"\bd[0-3]\b|(\d+(?:\.\d+)?) ?[-–~_] ?(\d+) ?m\b"
 # What a name may say of its channel, and is no unit.
-CHANNEL = rf"{CHORD}|{BAND}|\d+ ?(m\b|ft|米)|(long|mid)\W?wave|[长中]波|(un)?filtered"
+CHANNEL = rf"{CHORD}|{BAND}|\d+ ?(m(?![a-z])|ft|米)|(long|mid)\W?wave|[长中]波|(un)?filtered"
 SPACINGS_M = (0.0199, 20.01)  # a factor of 1,000 apart, so hardly a step fits both metres and kilometres
-FINEST_M, COARSEST_M = 0.002, 50.0  # no instrument samples finer, and no survey of any use coarser
+FINEST_STEP_M, WIDEST_STEP_M = 0.002, 50.0  # no instrument samples finer, and no survey of any use coarser
 JITTER_M = 2.0  # an odometer that steps back no further is still on the same run
 GAP_STEPS = 5  # a jump of so many metres, and so many usual steps, is a gap
 # The least standard deviation of a level, and of its offsets from a chord, by how sure its unit is. The best slab
 # track has 0.3 mm, and ordinary track that is written in inches has under 0.2. A survey in metres may climb by
 # more, but has offsets of only 0.001.
 SMOOTHEST_MM = {"assumed": (0.25, 0.02), "stated": (0.1, 0), "given": (0.02, 0)}
-TELLING_M = 50.0  # a shorter record may be that smooth
+SHORTEST_CHECKED_M = 50.0  # a shorter record may be that smooth
 TEST_CHORD_M = 10.0  # offsets from a chord show the roughness of a survey that climbs, too
 ROUGHEST_OFFSET_MM = 20.0  # their median; a train derails on less
-SPIKE_MM = 1000.0  # up and down again from one row to the next; optical faults reach a tenth of it
+OFF_TRACK_MM = 1000.0  # up and down again from one row to the next; optical faults reach a tenth of it
 
 
 def read_level(
@@ -112,7 +111,7 @@ def read_level(
     else:
         raise table.error("give both `spacing_m=` and `start_m=`, or else `position=`.")
     step_m, bands = abs(chainage.usual_step(position_m)), _wavebands(table, rails)
-    if not FINEST_M <= step_m <= COARSEST_M:
+    if not FINEST_STEP_M <= step_m <= WIDEST_STEP_M:
         raise table.error(f"no record has rows {step_m:.3g} m apart. Give `position_unit=`, or `position=`.")
     chainage.check_one_way(table, position_m, "position", JITTER_M)
     level_mm = reduce(np.add, (_averaged(table, band, step_m) for band in bands.values()))
@@ -140,16 +139,13 @@ def _columns(table: Table, is_spaced: bool) -> tuple[list[Column], list[Column]]
     others = [column for column in others if column not in rails and not column.holds_words]
     if not rails and len(others) > (1 if along or is_spaced else 2):
         raise table.unclear([], "the level", "level")
-    unknown = named(others, "", OTHER)
     if not along and not is_spaced:
-        along = [
-            table.one([column for column in others[:1] if column in unknown], "the position", "position")
-        ]
+        along, others = [table.one(named(others[:1], "", OTHER), "the position", "position")], others[1:]
         # Among more columns, whole numbers may be kilometres, or count the rows.
         are_whole = all(str(cell).removesuffix(".0").isdigit() for cell in along[0].sample)
         if len(table.columns) > 2 and (along[0].name or are_whole):
-            raise table.unclear(others, "the position (or kilometres and metres, as 1,2)", "position")
-    return along, rails or [table.one([c for c in unknown if c not in along], "the level", "level")]
+            raise table.unclear(along + others, "the position (or kilometres and metres, as 1,2)", "position")
+    return along, rails or [table.one(named(others, "", OTHER), "the level", "level")]
 
 
 def _rails(table: Table, among: list[Column]) -> list[Column]:
@@ -212,14 +208,14 @@ def _averaged(table: Table, rails: list[Column], step_m: float) -> Floats:
 
 def _check_like_track(table: Table, column: Column, level_mm: Floats, step_m: float) -> None:
     """Refuse a level that no railway has, which is how a wrong unit shows."""
-    if np.nanmax(level_mm) - np.nanmin(level_mm) > SPIKE_MM:
+    if np.nanmax(level_mm) - np.nanmin(level_mm) > OFF_TRACK_MM:
         rise, fall = np.diff(level_mm, prepend=np.nan), -np.diff(level_mm, append=np.nan)
-        spikes = (np.minimum(rise, fall) > SPIKE_MM) | (np.maximum(rise, fall) < -SPIKE_MM)
+        spikes = (np.minimum(rise, fall) > OFF_TRACK_MM) | (np.maximum(rise, fall) < -OFF_TRACK_MM)
         table.refuse(column, spikes, "a metre off the track. List it in `missing=`, or give `level_unit=`.")
     half, every = max(round(TEST_CHORD_M / 2 / step_m), 1), max(len(level_mm) // dropouts.ENOUGH, 1)
     middle = np.arange(half, len(level_mm) - half, every)
     offsets_mm = level_mm[middle] - (level_mm[middle - half] + level_mm[middle + half]) / 2
-    if len(offsets_mm := offsets_mm[~np.isnan(offsets_mm)]) * every * step_m < TELLING_M:
+    if len(offsets_mm := offsets_mm[~np.isnan(offsets_mm)]) * every * step_m < SHORTEST_CHECKED_M:
         return
     unit_is = "given" if table.given["level_unit"] else "stated" if column.unit else "assumed"
     least_mm, least_offset_mm = SMOOTHEST_MM[unit_is]

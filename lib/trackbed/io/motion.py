@@ -15,7 +15,7 @@ type Motion = dict[str, Floats]  # some of "time", "position" and "speed", in se
 TIME = r"time|^t$|clock|\butc\b|elapsed|时间|时刻"
 SPEED = r"speed|velocity|^v(el)?$|(?<!加)速度|车速"
 NOT_MOTION = "limit|angular|accuracy|限速|角速度"
-SLOWEST_M_S, RECORD_M_S = 0.2, 170.0  # of a ride's fastest part; the record for a train on rails is 160
+CREEPING_M_S, RECORD_M_S = 0.2, 170.0  # of a ride's fastest part; the record for a train on rails is 160
 # From one row to the next. Each pair is a factor of 1,000 apart, so that only one unit fits.
 STEPS_S, STEPS_M = (3e-4, 0.3), (0.005, 5.0)
 DAY_S, HOUR_S = 86_400, 3600

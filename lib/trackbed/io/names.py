@@ -27,7 +27,7 @@ _SPELLINGS = {  # the longer of two that start alike comes first
     "0.1mm": r"0[.,]1 ?mm|1/10 ?mm|mm/10", "0.01mm": r"0[.,]01 ?mm|1/100 ?mm|mm/100",
     "km": "km|kilomet(?:re|er)s?|公里|千米", "mm": "mm|millimet(?:re|er)s?|毫米",
     "cm": "cm|centimet(?:re|er)s?|厘米", "um": "[uμ]m|microns?", "m": "m|met(?:re|er)s?|米",
-    "inch": r'inch(?:es)?|ins|"|′′|英寸|in(?![ _]+(?!left|right|[lr]\b)[a-z])', "thou": "thou|mils?",
+    "inch": r'inch(?:es)?|ins|["”]|′′|英寸|in(?![ _]+(?!left|right|[lr]\b)[a-z])', "thou": "thou|mils?",
     "ft": "ft|feet|foot(?:age)?|英尺", "yd": "yds?|yards?|yardage", "chain": r"chains|(?<=[(\[])ch(?:ain)?",
     "mile": r"mile[ _]?posts?|mp|mi|miles|(?<=[(\[])mile|英里", "ms": "ms|msec|milliseconds?|毫秒",
     "us": "[uμ]s", "ns": "ns", "s": "s|secs?|seconds?|秒", "min": "min|minutes?", "mg": "mg", "g": "g",
@@ -40,16 +40,18 @@ SIDES = {"left": r"\b(?:left|l|lh|links?)\b|左轨?", "right": r"\b(?:right|r|rh
 _UP, _DOWN = r"up(?:wards?)?|ris(?:e|ing)|↑|向?上坡?", r"down(?:wards?)?|fall(?:ing)?|sag|dips?|↓|向?下坡?"
 _PLUS, _MINUS, _IS = r"positive|\bpos|\+(?:ve)?|正", r"negative|\bneg|-ve|负", r"[ =:-]*(?:is |for |为)?"
 # Words that speak of a sign without saying which way it points.
-SIGN = rf"{_MINUS}|positive|\+ve|invert\w*|revers\w*|flip\w*|\bsign\b|depth|settlement|downward|down\W*$|^-|[↓反沉]"
+SIGN = (
+    rf"{_MINUS}|positi[vf]e?|\+ve|invert\w*|revers\w*|flip\w*|\bsign\b|depth|settlement|subsidence|downward|falling|"
+    r"\b(?:dip|sag)\b|down\W*$|^-|[↓反沉]"
+)
 # What may be a scale, or a unit that is not known, wherever it stands in a name.
-_SCALE = (
-    r"(?<![a-z])[x×*/÷] ?10+\b|\b10+ ?[x×*]|\b1/\d+|\b0[.,]0*1\b|\b10\^?-\d|\b1?e[-+]\d|\b\w*(?:ten|dred|sand)ths?\b|"
-    r"\b(?:scaled?|counts?|lsb|bits|m?volts?|mv|deg(?:rees?)?|m?rad|zoll|pouces?|[dh]m|knots?|hours?)\b|°"
+_FRACTION = r"(?<![\d/:])1[/:]\d+\b(?![/:])|\b0[.,]0*1\b|\b10\^?-\d|\b1?e[-+]\d"  # 1/32, 0.1, 1e-4; no date
+_MULTIPLE = (  # x10, /2, 100x, 10 mm, 16ths, and words
+    rf"(?<![a-z\d])[x×*/÷] ?-?\d+|\d ?[x×*](?![a-z])|\d+ ?(?:ths?|{ANY_UNIT})\b|(?:ten|dred|sand)ths?\b|°|"
+    r"\b(?:scaled?|factor|gain|counts?|lsb|bits|m?volts?|mv|deg(?:rees?)?|m?rad|zoll|pouces?|dm+|hm|knots?|hours?)\b"
 )
 # What brackets often hold that is neither.
-_HARMLESS = (
-    r"\b(?:rails?|track|mean|avg|vertical|gps|utc|local|approx|decimal|and|in|is|for|[xyz])\b|为|\+/-|±"
-)
+_HARMLESS = r"\b(?:rails?|track|mean|avg|vertical|gps|utc|local|approx|decimal|measured|ll|and|in|is|for|[xyz])\b|为|\+/-|±"
 
 
 def plain(text: str) -> str:
@@ -91,7 +93,7 @@ def unexplained(name: str, understood: str) -> str:
     Brackets are where units stand. So what is left in them counts, unless the unit is stated elsewhere.
     """
     text = _UNIT.sub("\0", plain(name)).replace("_", " ")  # \0 marks the place of each unit
-    if scale := re.search(_SCALE, text):
+    if scale := re.search(_FRACTION, text) or re.search(_MULTIPLE, re.sub(understood, " ", text)):
         return scale[0]
     known = [understood, *SIDES.values(), _HARMLESS, SIGN, _PLUS, _UP, _DOWN]
     for bracket in re.findall(r"[(\[{|]([^)\]}]*)", text):

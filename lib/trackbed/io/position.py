@@ -119,7 +119,12 @@ def _one(table: Table, column: Column, argument: str) -> tuple[Floats, str]:
         return quantities.measured(table, column, LENGTH_UNITS, argument)
     values = table.numbers(column, partial(cells.chainages, "km", "m"))
     are_stations = all(re.fullmatch(r"\d+\+\d\d([.,]\d+)?", cell) for cell in column.text) and not given
-    if unit in ("mile", "ft", "yd", "chain") or (are_stations and np.nanmax(values % 1000) < 100):
+    passes_two_km = not given and any(re.search(r"\+ *[2-9]\d{3}", cell) for cell in column.text)
+    if (
+        WHOLE_UNITS.get(unit, unit) == "mile"
+        or passes_two_km
+        or (are_stations and np.nanmax(values % 1000) < 100)
+    ):
         raise table.error(
             f"{column.text[0]} in {column} may count miles, or stations of 100, rather than kilometres. "
             f"Give `{argument}=` as km, mile+ft or mile+yd, or convert it to metres."

@@ -143,7 +143,7 @@ def _ride(table: Table, moved: Motion, values: Floats, fixes: Fixes | None) -> R
     history = tuple(table.history)
     ride = Ride(moved.get("time"), moved.get("position"), moved.get("speed"), values[inside], history, *place)
     fast_m_s = np.quantile(ride.speed_m_s, 0.9)  # not the fastest, which may be a jump in the position
-    if fast_m_s > motion.RECORD_M_S or ride.speed_m_s.max() < motion.SLOWEST_M_S:
+    if fast_m_s > motion.RECORD_M_S or ride.speed_m_s.max() < motion.CREEPING_M_S:
         way_out = "Give `speed_unit=`, `time_unit=` or `position_unit=`."
         raise table.error(f"no train runs at {fast_m_s:.3g} m/s. {way_out}")
     return ride
@@ -172,7 +172,9 @@ def _logged(table: Table, beside: Table, columns: dict[str, list[Column]]) -> di
     logged = {name: beside.numbers(each[0]) for name, each in columns.items()}
     logged["time_s"] = motion.seconds(beside, beside.one(found["time"], "the time", "time"))
     for each in found["speed"]:  # the apps that state no unit log m/s
-        logged["speed_m_s"], _ = quantities.measured(beside, each, names.SPEED_UNITS, "speed_unit")
+        logged["speed_m_s"], unit = quantities.measured(beside, each, names.SPEED_UNITS, "speed_unit")
+        if not unit:
+            quantities.assume(beside, [each], ["m/s"], names.SPEED_UNITS, "speed_unit")
     table.history += beside.history
     return logged
 

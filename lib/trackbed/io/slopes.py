@@ -13,13 +13,14 @@ from trackbed.records import ROUNDING_M, Floats, in_order
 GRADIENT = r"\b(gradient|grade|slope|incline|i)\b|坡度|坡率"
 NOT_GRADIENT = rf"{spans.START}|{spans.END}|{spans.LENGTH}|{spans.RADIUS}|\b(name|no|id|number|change)\b"
 NOT_GRADIENT += "|名称|差"
-DIRECTION = r"\b(direction|dir|sense|sign|rise fall|rising falling|up down|r f)\b|[坡方]向|上 ?下坡"
+DIRECTION = r"\b(direction|dir|sense|richtung|sign|rise fall|rising falling|up down|r f)\b|[坡方]向|上 ?下坡"
 NOT_DIRECTION = r"\b(line|track|road|curve|hand|side)\b|[线行]"  # whose up and down mean something else
 WAYS = {
-    1: r"ris(?:e|es|ing)|up(?:hill|grade)?|asc\w*|climb\w*|[ru↑↗]|上坡?",
-    -1: r"fall(?:s|ing)?|down(?:hill|grade)?|desc\w*|[fd↓↘]|下坡?",
+    1: r"ris(?:e|es|ing)|up(?:hill|grade)?|asc\w*|climb\w*|steig\w+|[ru↑↗]|上坡?",
+    -1: r"fall(?:s|ing)?|down(?:hill|grade)?|dn|desc\w*|fallend|gefälle|[fd↓↘]|下坡?",
     0: r"level|lvl|l|flat|horizontal|∞|平坡?",
 }
+SIGNS = {"+": 1, "+1": 1, "1": 1, "-": -1, "-1": -1, "0": 0}
 WAY_WORD = rf"\(?(?<![a-z])({'|'.join(WAYS.values())})(?![a-z])\)?"
 ONE_IN = r"(?<![\d.,])1 *(?:in|:|/) *"
 STEEPEST_PERMILLE = 150.0  # the steepest line without a rack has 135
@@ -47,7 +48,7 @@ def read(table: Table) -> pd.DataFrame:
     rows["gradient_permille"] = sign * _signed(table, steepness, ways).round(9)
     rows["radius_m"] = _radii_m(table, curves[0]) if curves else np.nan
     if rows["radius_m"].isna().all() and len(rows) > 1:
-        table.history.append("No radius is given, so the record must show how long each vertical curve is.")
+        table.history.append("No radius is given, so the length of each vertical curve is not known.")
     table.note("Left out exact repeats", rows.index[rows.duplicated()])
     rows = rows.drop_duplicates().sort_values("start_m")
     if (rows["start_m"] > rows["end_m"]).all():  # each curve now ends the slope below it
@@ -59,15 +60,19 @@ def read(table: Table) -> pd.DataFrame:
 
 def _way(word: object) -> float:
     """1 for rising, -1 for falling, 0 for level, and NaN for anything else."""
-    text = names.plain(str(word)).removesuffix(".")
-    ways = (way for way, form in WAYS.items() if re.fullmatch(form, text))
-    return next(ways, {"+": 1, "-": -1}.get(text, np.nan))
+    text = re.sub(r"\.0?$", "", names.plain(str(word)))
+    return next((way for way, form in WAYS.items() if re.fullmatch(form, text)), SIGNS.get(text, np.nan))
 
 
 def _is_direction(column: Column) -> bool:
-    """Whether a column is named so, or says both "rising" and "falling" and nothing else."""
-    is_named = named([column], DIRECTION) and column.text and not any(map(str.isdigit, "".join(column.text)))
-    return bool(is_named) or {-1, 1} <= set(map(_way, column.sample)) <= {-1, 0, 1}
+    """Whether a column is named so and holds words or signs, or else says "falling" and nothing of other things."""
+    ways, is_worded = (
+        set(map(_way, column.sample)),
+        column.text and not re.search(r"\d", "".join(column.text)),
+    )
+    if named([column], DIRECTION):
+        return bool(is_worded or (ways and ways <= WAYS.keys()))
+    return bool(is_worded) and -1 in ways and ways <= WAYS.keys()
 
 
 def _signed(table: Table, column: Column, ways: list[Column]) -> Floats:
@@ -89,6 +94,10 @@ def _signed(table: Table, column: Column, ways: list[Column]) -> Floats:
         table.refuse(worded, unsigned, "neither rising nor falling. Mend it, or give `direction=`.")
         table.history.append(f"Took the sign of each gradient from the words in {worded}.")
         permille *= np.nan_to_num(way)
+    elif (permille > 0).sum() > 1:
+        table.history.append(
+            f"No gradient in {column} has a minus or a direction, so took all to go one way."
+        )
     return permille
 
 

@@ -25,9 +25,7 @@ MAX_ROWS = 40_000_000  # 10,000 km at four samples a metre
 MAX_WORKBOOK_BYTES = 500_000_000  # unpacked
 HEAD_BYTES = 200_000  # what chardet looks at
 ROW_GROWTH = 1.4  # the rows of a file may be so much longer than its first ones, as the chainage gains digits
-LONGEST_HEAD_LINE = (
-    20_000  # characters; so that a file with no line ends is not read whole to find its header
-)
+LONGEST_HEAD_LINE = 20_000  # characters, so that a file with no line ends is not read whole
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "gb18030", "cp1252"]  # among all, short GBK files pass for Big5
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 

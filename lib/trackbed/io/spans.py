@@ -10,7 +10,7 @@ from trackbed.io import position as chainage
 from trackbed.io import quantities
 from trackbed.io.names import LENGTH_UNITS
 from trackbed.io.table import Column, Table, label, named
-from trackbed.records import Floats
+from trackbed.records import MAX_LENGTH_M, Floats
 
 START = r"\b(start|from|begin|beginning|entry|entrance)\b|起|开始|[进入]口"
 END = r"\b(end|to|finish|stop|exit)\b|终|止|结束|出口"
@@ -54,6 +54,9 @@ def read(table: Table, columns: dict[str, list[Column]], prefix: str) -> pd.Data
         size = LENGTH_UNITS.get(unit or end_unit)  # one header may state the unit for both
         size = size or _size(table, first + second, (end - place)[used], place[used], "chainage_unit")
         start, end = place * (1 if unit else size), end * (1 if end_unit else size)
+    table.refuse(
+        first[0], used & (abs(start) > MAX_LENGTH_M), "past the end of any line. Give `chainage_unit=`."
+    )
     if (usual_m := _usual((end - start)[used])) < USUAL_ROW_M[0] or usual_m > USUAL_ROW_M[1]:
         raise table.error(
             f"by {label(first + second)}, a usual row is {usual_m:,.4g} m long. Give `chainage_unit=` or "

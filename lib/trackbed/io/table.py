@@ -127,7 +127,7 @@ class Table:
         for at in np.flatnonzero(wrong):
             raise self.error(f"{column} holds {self.text(column).iloc[at][:40]!r}, {cause}", int(at))
 
-    def note(self, what: str, lines: np.ndarray | pd.Index) -> None:
+    def note(self, what: str, lines: np.ndarray | pd.Index | list[int]) -> None:
         """Add to the history what was done to some lines, if there are any."""
         if len(lines):
             more = f" and {len(lines) - LISTED:,} more" if len(lines) > LISTED else ""
@@ -227,15 +227,19 @@ class Table:
     def _tidy(self, rows: layout.Rows, columns: list[int]) -> pd.DataFrame:
         """Some columns of rows that were read one by one, without the remarks among them."""
         rows = {line: row for line, row in rows.items() if self._first <= line <= self._last}
-        for line in layout.remarks(rows):
-            self.history.append(f"Skipped {self.row_word} {line}, {layout.as_text(rows.pop(line))[:80]!r}.")
-        width = len(self._all)
+        remarks = {line: layout.as_text(rows.pop(line))[:80] for line in layout.remarks(rows)}
+        self.note(
+            f"Skipped comments, totals or notes, such as {next(iter(remarks.values()), '')!r}", [*remarks]
+        )
+        width, short = len(self._all), []
         for line, row in rows.items():
             if any(map(cells.is_value, row[width:])):
                 cause = f"{self.name}, line {line}: {len(row)} cells, where the table has {width} columns."
                 raise InputError(f"{cause} Correct the line, or give `separator=`, or keep to `lines=`.")
-            if self.source.separator == " " and len(row) < width:
-                del row[1:]  # spaces do not show which cell is the empty one
+            if self.source.separator == " " and 1 < len(row) < width:
+                del row[1:]
+                short.append(line)
+        self.note("Kept only the first cell where some are lacking, since spaces do not show which", short)
         block = {i: [row[i] if i < len(row) else "" for row in rows.values()] for i in columns}
         return pd.DataFrame(block, index=pd.Index(rows, dtype=int))
 
