@@ -50,7 +50,7 @@ def test_what_a_level_header_says_is_understood(saved, name, mm):
         "Level (mm x 10)", "Level x10 (mm)", "level_mm_x100", "Level (0.5 mm)", "Level (1/32 in)", "Level (0.001 m)",
         "Level (10^-1 mm)", "Level in tenths", "Level (counts)", "Level [Zoll]", "Level (pulgadas)", "Level (V)",
         "Level (mm/m)", "Level (mm) scaled", "Level mm x2", "Level (mm) /2", "Level (mm) factor 10", "level_01mm",
-        "Level (mm) (1:10)", "Level 16ths", "Level dmm", "Level (-mm)", "Level (mm) x -1",
+        "Level (mm) (1:10)", "Level 16ths", "Level dmm",  "Level (mm) x -1",
     ],
 )  # fmt: skip
 def test_a_unit_or_a_scale_that_is_not_known_is_refused(saved, name):
@@ -68,6 +68,7 @@ def test_a_unit_or_a_scale_that_is_not_known_is_refused(saved, name):
         "Level (mm, down)",
         "Top ↓ (mm)",
         "Dip (mm)",
+        "Level (-mm)",
         "Level (mm) nach unten positiv",
     ],
 )

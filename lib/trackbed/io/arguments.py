@@ -30,7 +30,7 @@ LAYOUT: Options = {
 }
 POSITION_OPTIONS: Options = {
     "position": _column("the position; km and metres as 1,2"),
-    "position_unit": _unit("m, km, ft, yd, mile, mile+ft, mile.chain"),
+    "position_unit": _unit("m, km, ft, yd, mile, mile+ft, mile+chain"),
 }
 OPTIONS: dict[str, Options] = {
     "level": POSITION_OPTIONS | {
@@ -61,7 +61,7 @@ OPTIONS: dict[str, Options] = {
         "gradient": _column("the gradient"),
         "direction": _column("rising or falling, for gradients with no sign"),
         "radius": _column("the radius of the curve at a slope's end"),
-        "chainage_unit": _unit("m, km, ft, yd, mile, mile+ft, mile.chain"),
+        "chainage_unit": _unit("m, km, ft, yd, mile, mile+ft, mile+chain"),
         "length_unit": _unit("m, km"),
         "gradient_unit": _unit("permille, percent, 1:n, fraction"),
         "radius_unit": _unit("m, km, ft"),

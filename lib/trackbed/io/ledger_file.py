@@ -66,7 +66,7 @@ def read_ledger(
     radius : str or int, optional
         The column of the radius of the vertical curve at the slope's end. A table need not have one.
     chainage_unit, length_unit, radius_unit : str, optional
-        Such as "m", "km" or "ft"; for a chainage, also "mile+ft" or "mile.chain".
+        Such as "m", "km" or "ft"; for a chainage, also "mile+ft" or "mile+chain".
     gradient_unit : {"permille", "percent", "1:n", "fraction"}, optional
         By default that of the cells or the header, or per mille if the steepest slope is between 6 and 40.
     climbs : {"up", "down"}, optional

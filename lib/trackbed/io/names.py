@@ -42,13 +42,14 @@ _PLUS, _MINUS, _IS = r"positive|\bpos|\+(?:ve)?|正", r"negative|\bneg|-ve|负",
 # Words that speak of a sign without saying which way it points.
 SIGN = (
     rf"{_MINUS}|positi[vf]e?|\+ve|invert\w*|revers\w*|flip\w*|\bsign\b|depth|settlement|subsidence|downward|falling|"
-    r"\b(?:dip|sag)\b|down\W*$|^-|[↓反沉]"
+    r"\b(?:dip|sag)\b|down\W*$|^-|[(\[]-\w|[↓反沉]"
 )
 # What may be a scale, or a unit that is not known, wherever it stands in a name.
 _FRACTION = r"(?<![\d/:])1[/:]\d+\b(?![/:])|\b0[.,]0*1\b|\b10\^?-\d|\b1?e[-+]\d"  # 1/32, 0.1, 1e-4; no date
 _MULTIPLE = (  # x10, /2, 100x, 10 mm, 16ths, and words
     rf"(?<![a-z\d])[x×*/÷] ?-?\d+|\d ?[x×*](?![a-z])|\d+ ?(?:ths?|{ANY_UNIT})\b|(?:ten|dred|sand)ths?\b|°|"
-    r"\b(?:scaled?|factor|gain|counts?|lsb|bits|m?volts?|mv|deg(?:rees?)?|m?rad|zoll|pouces?|dm+|hm|knots?|hours?)\b"
+    r"\b(?:scaled?|factor|gain|counts?|lsb|bits|m?volts?|mv|deg(?:rees?)?|m?rad)\b|"
+    r"\b(?:zoll|pouces?|dm+|hm|knots?|hours?)\b"
 )
 # What brackets often hold that is neither.
 _HARMLESS = r"\b(?:rails?|track|mean|avg|vertical|gps|utc|local|approx|decimal|measured|ll|and|in|is|for|[xyz])\b|为|\+/-|±"

@@ -118,13 +118,10 @@ def _one(table: Table, column: Column, argument: str) -> tuple[Floats, str]:
     if not has_plus:
         return quantities.measured(table, column, LENGTH_UNITS, argument)
     values = table.numbers(column, partial(cells.chainages, "km", "m"))
-    are_stations = all(re.fullmatch(r"\d+\+\d\d([.,]\d+)?", cell) for cell in column.text) and not given
-    passes_two_km = not given and any(re.search(r"\+ *[2-9]\d{3}", cell) for cell in column.text)
-    if (
-        WHOLE_UNITS.get(unit, unit) == "mile"
-        or passes_two_km
-        or (are_stations and np.nanmax(values % 1000) < 100)
-    ):
+    have_two_digits = all(re.fullmatch(r"\d+\+\d\d([.,]\d+)?", cell) for cell in column.text)
+    are_stations = have_two_digits and np.nanmax(values % 1000) < 100
+    passes_two_km = any(re.search(r"\+ *[2-9]\d{3}", cell) for cell in column.text)
+    if WHOLE_UNITS.get(unit, unit) == "mile" or (not given and (are_stations or passes_two_km)):
         raise table.error(
             f"{column.text[0]} in {column} may count miles, or stations of 100, rather than kilometres. "
             f"Give `{argument}=` as km, mile+ft or mile+yd, or convert it to metres."
