@@ -42,6 +42,13 @@ def test_one_placeholder_is_a_gap(track_mm, value):
     assert np.flatnonzero(np.isnan(level.level_mm)).tolist() == [0, 500]
 
 
+def test_the_history_gives_stretches_of_rows_and_counts_those_past_the_twentieth(track_mm):
+    values = track_mm.copy()
+    values[100:180], values[1000:3500:100] = -9999, -9999
+    listed = ", ".join(map(str, range(1001, 2900, 100)))
+    assert f"as no value: rows 101 to 180, {listed} and 6 more." in repr(read(values))
+
+
 def test_a_survey_may_pass_through_minus_999_but_not_jump_to_zero():
     values = np.linspace(-900, -1100, 2001).round(1)
     values[300] = 0

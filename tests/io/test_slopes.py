@@ -94,6 +94,27 @@ def test_without_radii_a_place_near_a_change_of_gradient_has_no_type(read):
     assert match([1000, 1800], ledger)["type"].tolist() == ["subgrade", "unknown"]
 
 
+def without_radii(ledger):
+    return tb.read_ledger(ledger.structures, ledger.gradients.drop(columns="radius_m"))
+
+
+def test_without_radii_no_curve_is_named_as_a_deformation():
+    line = tb.simulate_line(15, 3, deformations=[tb.Deformation(1000, 60, 15)])
+    events = tb.identify(line.level, without_radii(line.ledger)).table.query("type != 'unknown'")
+    assert events["centre_m"].tolist() == pytest.approx([1000], abs=10)
+
+
+def test_without_radii_a_ride_shows_the_same_dips():
+    run = tb.simulate_ride(5000, (18, 24), seed=4)
+    known, bare = (
+        tb.estimate_settlement(run.ride, ledger=each, progress=False).dips
+        for each in (run.ledger, without_radii(run.ledger))
+    )
+    assert len(known) > 1
+    np.testing.assert_allclose(bare["centre_m"], known["centre_m"], atol=5)
+    np.testing.assert_allclose(bare["depth_mm"], known["depth_mm"], rtol=0.35)  # one lies in a curve
+
+
 @pytest.mark.parametrize("chain_m", [-150, -12.5, 30, 150])
 @pytest.mark.parametrize("by_length", [True, False])
 def test_a_short_or_long_chain_keeps_its_curve(chain_m, by_length):

@@ -242,7 +242,7 @@ def _in_order(table: Table, position: Floats, level: Floats) -> tuple[Floats, Fl
         counts = np.add.reduceat(~np.isnan(level), firsts, dtype=np.int32)
         level = np.add.reduceat(np.nan_to_num(level), firsts) / np.where(counts, counts, np.nan)
         position = position[firsts]
-        table.history.append(f"Merged {again.sum():,} rows that repeat a position, by their mean.")
+        table.history.append(f"Merged the rows that repeat a position ({again.sum():,}), by their mean.")
     steps = np.diff(position)
     if jumps := np.count_nonzero(steps > GAP_STEPS * max(1, abs(step_m))):
         widest = f"The widest is {steps.max():,.0f} m, at {position[steps.argmax()]:,.0f} m."

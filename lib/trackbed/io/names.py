@@ -52,7 +52,8 @@ _MULTIPLE = (  # x10, /2, 100x, 10 mm, 16ths, and words
     r"\b(?:zoll|pouces?|dm+|hm|knots?|hours?)\b"
 )
 # What brackets often hold that is neither.
-_HARMLESS = r"\b(?:rails?|track|mean|avg|vertical|gps|utc|local|approx|decimal|measured|ll|and|in|is|for|[xyz])\b|为|\+/-|±"
+_HARMLESS = r"\b(?:rails?|track|mean|avg|vertical|gps|utc|local|approx|decimal|measured|ll)\b|"
+_HARMLESS += r"\b(?:and|in|is|for|[xyz])\b|为|\+/-|±"
 
 
 def plain(text: str) -> str:

@@ -36,8 +36,9 @@ def unit_of(table: Table, column: Column, units: Units, argument: str, understoo
 
 def measured(table: Table, column: Column, units: Units, argument: str) -> tuple[Floats, str]:
     """A loaded column's values in the first of `units`, and its unit. With none stated they are as written."""
-    unit = unit_of(table, column, units, argument)
-    return table.numbers(column) * units.get(unit, 1), unit
+    unit, values = unit_of(table, column, units, argument), table.numbers(column)
+    values *= units.get(unit, 1)  # in place, since a long record's column takes 70 MB
+    return values, unit
 
 
 def assume(table: Table, columns: list[Column], fits: list[str], units: Units, argument: str) -> float:

@@ -25,7 +25,7 @@ type Parser = Callable[[pa.Array], Floats]
 Columns = str | int | Sequence[str | int] | None
 
 TELLING_CELLS = 40  # the first so many of a column show its notation
-LISTED = 20  # lines that are named in one note; more would hide the other notes
+LISTED = 20  # runs of lines that are named in one note; more would hide the other notes
 
 
 class Format(TypedDict, total=False):
@@ -129,9 +129,10 @@ class Table:
 
     def note(self, what: str, lines: np.ndarray | pd.Index | list[int]) -> None:
         """Add to the history what was done to some lines, if there are any."""
-        if len(lines):
-            more = f" and {len(lines) - LISTED:,} more" if len(lines) > LISTED else ""
-            listed = ", ".join(map(str, lines[:LISTED]))
+        if len(lines := np.sort(lines)):
+            *runs, rest = np.split(lines, np.r_[np.flatnonzero(np.diff(lines) > 1) + 1, len(lines)][:LISTED])
+            listed = ", ".join(f"{run[0]} to {run[-1]}" if len(run) > 1 else f"{run[0]}" for run in runs)
+            more = f" and {len(rest):,} more" if len(rest) else ""
             self.history.append(f"{what}: {self.row_word}{'s' * (len(lines) > 1)} {listed}{more}.")
 
     def chosen(self, argument: str, most: int = 1) -> list[Column]:
