@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from functools import cached_property
 
 import pandas as pd
 import pytest
@@ -18,7 +19,8 @@ def public_calls():
         yield name, (value := getattr(tb, name))
         methods = inspect.getmembers(value, inspect.isroutine) if inspect.isclass(value) else []
         for method, call in methods:
-            if not method.startswith("_") and getattr(call, "__module__", "").startswith("trackbed"):
+            is_call = not (method.startswith("_") or isinstance(call, cached_property))
+            if is_call and getattr(call, "__module__", "").startswith("trackbed"):
                 yield f"{name}.{method}", call
     for module in (filters, matching, metrics):
         for name, call in inspect.getmembers(module, inspect.isfunction):

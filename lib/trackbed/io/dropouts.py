@@ -14,7 +14,7 @@ ORDINARY = 0.98  # of a record's runs and steps; the rest may be its faults
 CHANCE_RUN, LONG_RUN = 3, 5
 SHORTEST_RUN = 12  # rows; smooth track can round to one value for 3 m
 ROUNDING_STEPS = 2.5  # rounding enters and leaves a run by one or two of the record's smallest steps
-SUDDEN = 8  # times an ordinary step, which no track joint reaches
+SUDDEN_STEP = 8  # times an ordinary step, which no track joint reaches
 # A drawn profile leaves its lead-in by under this share of a usual step, and speeds up for so many steps.
 GENTLE, EASING_STEPS = 0.15, 5
 ENOUGH = 200_000  # samples, for a statistic of a long record
@@ -65,7 +65,7 @@ def stuck(values: Floats) -> np.ndarray:
     edge = np.nan_to_num(np.fmax(*sides))
     may_be_rounding = edge < ROUNDING_STEPS * smallest
     long = lengths >= np.where(may_be_rounding, LONG_RUN**2 * usual, max(SHORTEST_RUN, LONG_RUN * usual))
-    sudden = np.where(lengths > CHANCE_RUN * usual, edge, sides.min(axis=0)) > SUDDEN * rough
+    sudden = np.where(lengths > CHANCE_RUN * usual, edge, sides.min(axis=0)) > SUDDEN_STEP * rough
     mask = np.zeros(len(values), bool)
     gentle = GENTLE * np.median(sizes) if len(sizes) else 0
     for start, last in np.c_[starts, lasts][long | sudden]:

@@ -64,7 +64,7 @@ def find(rows: Rows) -> Layout:
     return layout(first, [""] * width, first)
 
 
-def remarks(rows: Rows) -> list[int]:
+def remark_lines(rows: Rows) -> list[int]:
     """The lines among the data that are none: comments, totals, and the notes at the foot."""
     found = []
     for line, row in rows.items():

@@ -25,6 +25,9 @@ READERS: dict[str, Callable[..., Level | Ride]] = {"level": read_level, "ride": 
 _DATE = re.compile(
     r"(?<!\d)((?:19|20)\d\d)(?:(\d\d)(\d\d)(?:\d{4}|\d{6})?|[-_.年](\d\d?)(?:[-_.月](\d\d?))?)(?!\d)"
 )
+_DAY_AND_MONTH = re.compile(
+    r"(?i)(?<!\d)\d\d?([-_. ])(\d\d?|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*)\1$"
+)
 
 
 def read_runs(
@@ -125,7 +128,7 @@ def _date(name: str) -> date:
     for match in _DATE.finditer(name):
         year, month, day = [*(int(part) for part in match.groups() if part), 1][:3]
         # In 01-02-2024_3 the year is last, and the day could be either of the others.
-        if not re.search(r"(?<![\d-])\d\d?[-_.]\d\d?[-_.]$", name[: match.start()]):
+        if not _DAY_AND_MONTH.search(name[: match.start()]):
             with suppress(ValueError):
                 days.add(date(year, month, day))
     if len(days) != 1:

@@ -228,7 +228,7 @@ class Table:
     def _tidy(self, rows: layout.Rows, columns: list[int]) -> pd.DataFrame:
         """Some columns of rows that were read one by one, without the remarks among them."""
         rows = {line: row for line, row in rows.items() if self._first <= line <= self._last}
-        remarks = {line: layout.as_text(rows.pop(line))[:80] for line in layout.remarks(rows)}
+        remarks = {line: layout.as_text(rows.pop(line))[:80] for line in layout.remark_lines(rows)}
         self.note(
             f"Skipped comments, totals or notes, such as {next(iter(remarks.values()), '')!r}", [*remarks]
         )

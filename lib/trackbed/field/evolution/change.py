@@ -23,7 +23,7 @@ MOVEMENTS = [
     Family("step", (38, 155), (0.01, 0.01), (8, 12), 0.8),
     Family("s_wave", (38, 155), (0.01, 0.01), (8, 12), 0.8),
 ]
-CLEAR_PER_KM = 0.3  # how many of those stand clear
+MOVING_PER_KM = 0.3  # how many of those stand clear
 LEAST_LOG_ODDS = 0.5  # wear is change too, and at even odds it gives four false alarms in 100 km
 OTHER_COURSES = 0.1  # as common as steady movement, for each of the others
 COLDEST_YEARS = 0.12  # mid-February
@@ -33,9 +33,9 @@ FIRST_GAIN, FIRST_RIDE_GAIN = 0.1, 0.7  # the least that is undone, until the no
 # A wave that the instrument has pressed below a least gain is not lifted back in full. A short record shows the
 # edge of its waveband poorly, so that gain is the square of `UNSURE_M` over its length, within these bounds.
 UNSURE_M, LEAST_GAINS = 1300.0, (0.01, 0.7)
-MOST_LIFT = 3.0  # of any wave, in one round of flattening
+LIFT_LIMIT = 3.0  # of any wave, in one round of flattening
 SPECTRUM_ROUNDS = 3  # many sites swell the first spectrum, which so finds only the clearest
-QUIETEST = 0.02  # of the height of ordinary track; no two runs agree better
+LEAST_DISAGREEMENT = 0.02  # of the height of ordinary track; no two runs agree better
 QUIETEST_RUN = 0.7  # of the usual variance; a run that seems better is only near the fitted course
 LEAST_TO_SCATTER = 4  # runs; fewer say too little about a line through them
 LEAST_SEEN = 0.5  # of a shape's trace, for a run to size it
@@ -44,7 +44,7 @@ SHORT = high_pass(18 * STACK_CYCLES)  # the waves that show where the track was 
 SCATTER_SAMPLES = 15  # over which the runs' scatter about their course is averaged
 USUAL_SCATTER = 1.5  # a place is noisy where they scatter so much more than elsewhere
 # What a run's gain and place are still out by, which makes curves and old dips seem to change.
-GAIN_ERROR, PLACE_ERROR_M = 0.01, 0.15
+RUN_GAIN_ERROR, PLACE_ERROR_M = 0.01, 0.15
 
 
 class Change:
@@ -78,7 +78,7 @@ class Change:
         """
         none = to_fit(forms("heave", [], 0, 1, 0), 0)
         shapes, errors = [none], [np.empty(0)]
-        usual_count = CLEAR_PER_KM * self.usable.sum() * STACK_STEP_M / 1000
+        usual_count = MOVING_PER_KM * self.usable.sum() * STACK_STEP_M / 1000
         for number, course in enumerate(_courses(self.years) if self.usable.any() else []):
             steady = number == 0
             families = [each.times(1 if steady else OTHER_COURSES) for each in MOVEMENTS]
@@ -120,7 +120,7 @@ class Change:
             templates @ (self._whitened(self.track_mm[None], gain)[0] / self.variance) / whole
             for gain in (1, 2j * np.pi * STACK_CYCLES)
         )
-        own = (GAIN_ERROR * standing_mm) ** 2 + (PLACE_ERROR_M * slope) ** 2
+        own = (RUN_GAIN_ERROR * standing_mm) ** 2 + (PLACE_ERROR_M * slope) ** 2
         covariance += own[:, None, None] * np.eye(runs)
         for shares, where in self.stack.shared_errors:
             covariance += (standing_mm * where[shapes["middle"]])[:, None, None] ** 2 * np.outer(
@@ -207,7 +207,7 @@ class Change:
         if learn:
             power = np.median(noise[usable] ** 2) / MEDIAN_SQUARE / self.expected.mean() + 1e-30
             lift = flattening(noise / np.sqrt(power), usable, self.expected)
-            self.whitening = self.whitening * lift.clip(1 / MOST_LIFT, MOST_LIFT)
+            self.whitening = self.whitening * lift.clip(1 / LIFT_LIMIT, LIFT_LIMIT)
             moved, response, noise = whitened()
         variance = self._local_variance(noise, usable) * scatter
         if learn:
@@ -233,7 +233,7 @@ class Change:
         short, telling = (filtered(noise, STACK_CYCLES, gain) for gain in (SHORT, TELLING))
         variance = local_variance(telling, roughness_of(short, usable, STACK_STEP_M), usable)
         track = self._whitened(self.track_mm[None], TELLING)[0]
-        least = QUIETEST**2 * np.median(track[usable] ** 2) / MEDIAN_SQUARE
+        least = LEAST_DISAGREEMENT**2 * np.median(track[usable] ** 2) / MEDIAN_SQUARE
         return np.maximum(variance, least) / np.mean(self.expected * TELLING**2)
 
     def _covariance(self) -> Floats:

@@ -17,11 +17,11 @@ FILTERS += [Instrument(kind="fir", order=order) for order in (2.5, 5)]
 STANDARD_M = [42, 70, 100, 120, 150, 200]
 EDGES_M = np.r_[25, STANDARD_M, np.geomspace(20, 200, 60).round(1)]
 UNUSUAL = 0.12  # of the misfit: what an edge that no standard has must gain
-TELLING_M = 10_000.0  # on a record this short, it must gain twice that
+SHORT_RECORD_M = 10_000.0  # on a record this short, it must gain twice that
 SEGMENT_SAMPLES = 512  # 2 km, which resolves the steepest edge
 FITTED_M = (11.0, 400.0)  # the waves that are fitted
 FLOORS = np.geomspace(1e-7, 1e-1, 13)  # the sensor's white noise, as a share of the strongest wave
-USUAL_EXPONENT = 2.5  # of the track's power against wavelength
+TRACK_EXPONENT = 2.5  # of the track's power against wavelength
 STIFFNESS = [[10, 0, 0], [0, 3, 0]]  # keeps the track's own spectrum from bending, or tilting, like an edge
 HANN_BLUR = [1 / 6, 2 / 3, 1 / 6]  # what a window does to the power of neighbouring waves
 
@@ -42,7 +42,7 @@ def fit_edge(values_mm: Floats, stated_m: float | None) -> Instrument:
         _misfit(np.diff(values_mm[:9], axis=0), edges) if len(values_mm) > 1 else 0
     )
     unusual = np.array([each.longest_m not in STANDARD_M for each in edges])
-    short = 1 + TELLING_M / STACK_STEP_M / values_mm.shape[1]
+    short = 1 + SHORT_RECORD_M / STACK_STEP_M / values_mm.shape[1]
     return edges[np.argmin(misfit + UNUSUAL * short * unusual)]
 
 
@@ -58,7 +58,7 @@ def _misfit(rows_mm: Floats, edges: list[Instrument]) -> Floats:
         np.log(60 * cycles.clip(cycles[1])),
     )
     observed = np.log(power / smoothing_gain(cycles) ** 2 + 1e-30).mean(axis=0)[used]
-    shown = np.array([each.gain(cycles) ** 2 for each in edges]) * np.exp(-USUAL_EXPONENT * log_cycles)
+    shown = np.array([each.gain(cycles) ** 2 for each in edges]) * np.exp(-TRACK_EXPONENT * log_cycles)
     shown = ndimage.convolve1d(shown, HANN_BLUR)[:, used]
     models = np.log(shown / shown.max(axis=1, keepdims=True) + FLOORS[:, None, None])
     # Each octave counts alike. What a parabola in log frequency can explain is the track's.

@@ -15,8 +15,8 @@ from trackbed.simulator.instrument import Instrument
 
 BLOCK = 40  # samples that hold a site, or a few waves of ordinary track
 USUAL_GAIN_ERROR, MOST_GAIN_ERROR = 0.08, 0.35  # logarithms; more than the second is never calibration
-STANDS_OUT = 9.0  # times the usual power: a block that holds a curve or a dip
-REPEATS = 0.03  # the share to which such a block repeats, if the ground has not moved
+FEATURE_POWER = 9.0  # times the usual power: a block that holds a curve or a dip
+FEATURE_REPEATS = 0.03  # the share to which such a block repeats, if the ground has not moved
 CALIBRATION_ODDS = 1.5  # as a logarithm: a small change in all the track is more often the instrument's
 EDGE_WAVES = np.geomspace(3.5, 0.3, 10)  # where a correction is set, in lengths of the longest wave
 ANOTHER_EDGE = 0.4  # of the misfit of one gain; correcting another instrument's edge leaves less
@@ -52,8 +52,8 @@ def height_ratio(run: Floats, reference: Floats) -> tuple[float, float]:
         return np.exp(log_gain), 1.0
     # Curves and old dips vote, with Cauchy's errors, since some of them are moving.
     ours, theirs = (_block_powers(filtered(each, STACK_CYCLES, LOW_PASS)[both]) for each in (run, reference))
-    features = np.log(ours / theirs)[theirs > STANDS_OUT * np.median(theirs)] / 2
-    stay, follow = (np.log1p(((features - each) / REPEATS) ** 2).sum() for each in (0, log_gain))
+    features = np.log(ours / theirs)[theirs > FEATURE_POWER * np.median(theirs)] / 2
+    stay, follow = (np.log1p(((features - each) / FEATURE_REPEATS) ** 2).sum() for each in (0, log_gain))
     is_calibration = follow + min(abs(log_gain) / USUAL_GAIN_ERROR, 2) < stay + CALIBRATION_ODDS
     return np.exp(log_gain), np.exp(log_gain * is_calibration)
 
@@ -95,7 +95,7 @@ def with_edge_of(reference: Floats, run: Floats, judged: np.ndarray, longest_m: 
     # Neighbouring bands are held alike, so that one which is nearly empty follows the others.
     smoothness = linalg.block_diag(*2 * [np.diff(np.eye(len(gains)), axis=0)])
     # An instrument differs all along the line. A place that alone differs must not set the gain of a band.
-    alone = np.maximum(plain_misfit - STANDS_OUT * np.median(plain_misfit), 0)
+    alone = np.maximum(plain_misfit - FEATURE_POWER * np.median(plain_misfit), 0)
     factors, misfit = _robust_fit(bands[:, used], wanted[used], smoothness, alone)
     floor = (0.01 * wanted[used].std()) ** 2  # runs that agree so well need no correction
     if np.median(misfit) + floor > ANOTHER_EDGE * (np.median(plain_misfit) + floor):

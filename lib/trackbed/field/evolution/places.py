@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from scipy import ndimage
 
 from trackbed.field.evolution.change import Change
 from trackbed.field.evolution.edge import smoothing_gain
@@ -50,6 +51,8 @@ def low_passed_mm(stack: Stack) -> Floats:
         values_mm = values_mm - np.take_along_axis(values_mm, stack.judged.argmax(axis=0)[None], 0)
     if stack.are_bends:
         traces_mm = np.array([_channel(stack).of_bends(each) for each in np.nan_to_num(values_mm)])
+        # Beside a stop the sensor's errors swamp the long waves of any one ride, though not its short ones.
+        traces_mm[~ndimage.minimum_filter1d(stack.judged, round(2 * SAME_SITE_M / STACK_STEP_M))] = np.nan
     else:
         traces_mm = np.array([filtered(each, STACK_CYCLES, UNSMOOTHED) for each in values_mm])
     return np.where(stack.judged, traces_mm - (0 if stack.curves_mm is None else stack.curves_mm), np.nan)

@@ -26,12 +26,14 @@ from trackbed.records import Floats, Ledger, Level, Ride
 BESIDE_M = 60.0  # a fix further than this from the earliest ride's path is not on it
 FIXES_AVERAGED = 41  # seconds; fixes wander faster than an odometer
 SHORTEST_BOUNCE_M, LONGEST_BOUNCE_M = 9.0, 45.0  # the waves that place a ride
-BOUNCE = high_pass(LONGEST_BOUNCE_M * STACK_CYCLES) * np.exp(-((SHORTEST_BOUNCE_M * STACK_CYCLES) ** 8))
+PLACING_WAVES = high_pass(LONGEST_BOUNCE_M * STACK_CYCLES) * np.exp(
+    -((SHORTEST_BOUNCE_M * STACK_CYCLES) ** 8)
+)
 SHIFT_S = 8.0  # over which an error of position builds up
 SLIP_SAMPLES = 15  # the deviation of the window in which a ride's place is sharpened
 SLIP_M = 1.0  # how far out the alignment may leave it
 LONGEST_FELT_M = 60.0  # rides are read as a channel that ends here; longer waves spread the noise of a stop
-SLOWEST_M_S = 6.0  # slower, the sensor's bias swamps a change of some millimetres
+LEAST_SPEED_M_S = 6.0  # slower, the sensor's bias swamps a change of some millimetres
 SETTLING = 9  # samples around a gap, in which the filters ring
 TREND_ROUNDS = 10  # of reweighting, after which the speed no longer changes
 STEADINESS = 2.0  # the penalty on a jerk, in units of the jitter
@@ -59,7 +61,7 @@ def stack_rides(rides: dict[pd.Timestamp, Ride], ledger: Ledger | None, max_shif
     position_m = grid_m([each.position_m[[0, -1]] for each in placed])
 
     sensors = [_sensor(ride, car, position_m) for ride, car in zip(placed, cars, strict=True)]
-    known = np.array([each.record.speed_m_s > SLOWEST_M_S for each in sensors])
+    known = np.array([each.record.speed_m_s > LEAST_SPEED_M_S for each in sensors])
     bends_mm = np.array([each.record.bend_mm for each in sensors])
     for _ in range(2):  # what the rides share is the track, and the rest is each one's sensor
         track_mm = np.ma.median(np.ma.masked_array(bends_mm, ~known), axis=0).filled(0)
@@ -151,15 +153,15 @@ def _fixes_m(ride: Ride, every_s: float) -> tuple[Floats, Floats]:
     rows = np.searchsorted(ride.time_s, np.arange(ride.time_s[0], ride.time_s[-1], every_s))
     north, east = np.radians(np.array([ride.latitude, ride.longitude])[:, rows])
     points = np.c_[np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)]
-    usable = np.isfinite(north + east) & (ride.speed_m_s[rows] > SLOWEST_M_S)
+    usable = np.isfinite(north + east) & (ride.speed_m_s[rows] > LEAST_SPEED_M_S)
     return np.degrees(METRES_PER_DEGREE) * points[usable], ride.position_m[rows[usable]]
 
 
 def _bounce(record: Curvature) -> Level:
     """The short waves of the track under a ride, at every metre."""
     finer = round(STACK_STEP_M)
-    level_mm = signal.resample_poly(Response(STACK_STEP_M, BOUNCE).of_bends(record.bend_mm), finer, 1)
-    known = np.repeat(record.speed_m_s > SLOWEST_M_S, finer)
+    level_mm = signal.resample_poly(Response(STACK_STEP_M, PLACING_WAVES).of_bends(record.bend_mm), finer, 1)
+    known = np.repeat(record.speed_m_s > LEAST_SPEED_M_S, finer)
     return Level(record.position_m[0] + np.arange(len(known)), np.where(known, level_mm, np.nan))
 
 
@@ -171,7 +173,7 @@ def _sharpened(bend_mm: Floats, known: np.ndarray, track_mm: Floats) -> tuple[Fl
     """A ride's bends without what a gain, and a slip of its place, make of the track; its roughness and gain."""
     along = 2j * np.pi * STACK_CYCLES
     bounce, shared, slope = (
-        known * Response(STACK_STEP_M, BOUNCE * gain).of_bends(each * known)
+        known * Response(STACK_STEP_M, PLACING_WAVES * gain).of_bends(each * known)
         for each, gain in ((bend_mm, 1), (track_mm, 1), (track_mm, along))
     )
     height, gain = gains.height_ratio(np.where(known, bounce, np.nan), shared)

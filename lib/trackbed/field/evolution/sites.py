@@ -142,12 +142,12 @@ def evolve(
     history = table[["site", "centre_m"]].merge(pd.DataFrame({"date": dates}), how="cross")
     for name in ("amplitude_mm", "change_mm"):
         history[name] = np.ravel([getattr(followed[row], name) for row in table.index]).round(3)
-    few = stack.judged.sum(axis=0) < min(trends.LEAST_RUNS, len(dates))
+    reasons = FEW_RUNS * (stack.judged.sum(axis=0) < min(trends.LEAST_RUNS, len(dates)))
     return Evolution(
         table.reset_index(drop=True),
         history,
         stack.log,
-        list_stretches(stack.position_m, FEW_RUNS * few),
+        list_stretches(stack.position_m, reasons),
         dates,
         stack.position_m,
         traces_mm,

@@ -14,7 +14,7 @@ from trackbed.field.search.refit import Whitened
 from trackbed.field.search.response import CYCLES, WINDOW, around
 from trackbed.field.search.shapes import forms, profiles_mm, to_fit
 from trackbed.matching import vertical_curves
-from trackbed.records import Floats, Ledger
+from trackbed.records import ROUNDING_M, Floats, Ledger
 
 LEDGER_ERROR_M = 4.0  # between one curve and the record, beyond what its neighbours share
 AS_BUILT = 0.02  # the error of a curve's turn and length, with that of the fitted response
@@ -28,6 +28,7 @@ LEANS_TO_SHOWN = 7.0  # log odds that a record shows its curves: one or two may 
 ONE_CURVE = 8.0  # the most that the clearest curve proves, since it may be a deformation of the same look
 # The curves that are asked; no instrument fits exactly, so they count as fewer.
 WITNESSES, SURE_CURVES = 24, 10
+TRIED_RADII_M = np.geomspace(2000, 50_000, 80)  # where a ledger has none; the nearest is within `AS_BUILT`
 NOTABLE_M = 20.0  # a smaller offset is every odometer's
 
 
@@ -83,6 +84,8 @@ def check_design(
     `gains` has a row for each instrument, to go on top of the record's response. Those that shift waves alike
     have the same label in `phases`, and "" is no shift, which is assumed if there are no curves.
     """
+    if ledger is not None and ledger.gradients is not None and ledger.gradients["radius_m"].isna().all():
+        ledger = _with_fitted_radii(ledger, first_m, record, gains[log_prior.argmax()])
     readings = [] if ledger is None or ledger.gradients is None else [ledger, _radius_at_start(ledger)]
     curves = [designed_shapes(each, first_m, record) for each in readings]
     support = np.where((phases == "") | ("" not in phases), 0, -np.inf)
@@ -161,15 +164,20 @@ class _Evidence:
         self.agreement = self.ideal.conj() * fft.rfft(around(record.values / record.variance, middles))
         self.power = around(record.values**2 / record.variance, middles).sum(axis=1, keepdims=True)
 
+    def by_offset(self, gain: np.ndarray, moved: bool) -> tuple[Floats, Floats]:
+        """The log odds and the energy of each curve at each offset, which may be large only if `moved`."""
+        power = fft.rfft(fft.irfft(self.ideal * gain) ** 2).conj() * self.weight
+        power[:, 0] /= 2  # the constant has no twin at a negative frequency
+        energy = (power @ DELAYS).real.clip(0)
+        log_odds = self._log_odds((self.agreement * gain.conj() @ DELAYS).real, energy)
+        log_odds[:, (abs(OFFSETS * self.step_m) > NOTABLE_M) & (not moved)] = -np.inf
+        return log_odds, energy
+
     def place(self, gains: np.ndarray, log_prior: Floats, moved: bool) -> _Placed:
         """Place the curves with the likeliest instrument, far off if `moved`, and let them choose the instrument."""
         rows, allowed = np.arange(len(self.ideal)), np.flatnonzero(np.isfinite(log_prior))
         gain = gains[log_prior.argmax()]
-        power = fft.rfft(fft.irfft(self.ideal * gain) ** 2).conj() * self.weight
-        power[:, 0] /= 2  # the constant has no twin at a negative frequency
-        energy = (power @ DELAYS).real.clip(0)
-        by_offset = self._log_odds((self.agreement * gain.conj() @ DELAYS).real, energy)
-        by_offset[:, (abs(OFFSETS * self.step_m) > NOTABLE_M) & (not moved)] = -np.inf
+        by_offset, energy = self.by_offset(gain, moved)
         chosen, log_path = _likeliest_offsets(by_offset, self.step_m)
 
         strength = abs(self.ideal) ** 2 @ abs(np.c_[gain, gains[allowed].T]) ** 2 + 1e-30
@@ -218,6 +226,21 @@ def _offset_prior(step_m: float) -> tuple[Floats, Floats]:
     errors = OFFSETS * step_m / LEDGER_ERROR_M
     wander, start = (1 + (errors[:, None] - errors) ** 2 / 8) ** -2.5, (1 + errors**2) ** -0.5
     return wander / wander.sum(axis=1, keepdims=True), start / start.sum()
+
+
+def _with_fitted_radii(ledger: Ledger, first_m: float, record: Whitened, gain: np.ndarray) -> Ledger:
+    """Slopes that have no radii, with the likeliest for each curve that the record shows."""
+    assert ledger.gradients is not None
+    slopes = ledger.gradients
+    best, radii_m = np.zeros(len(slopes)), np.full(len(slopes), np.nan)
+    for radius_m in TRIED_RADII_M:
+        shapes = designed_shapes(replace(ledger, gradients=slopes.assign(radius_m=radius_m)), first_m, record)
+        shapes = shapes[shapes["kind"] == "curve"]
+        rows = np.searchsorted(slopes["end_m"], first_m + shapes["centre_m"] - ROUNDING_M)
+        log_odds = _Evidence(record, shapes).by_offset(gain, moved=False)[0].max(axis=1)
+        better = log_odds > best[rows]
+        best[rows[better]], radii_m[rows[better]] = log_odds[better], radius_m
+    return replace(ledger, gradients=slopes.assign(radius_m=radii_m))
 
 
 def _radius_at_start(ledger: Ledger) -> Ledger:
