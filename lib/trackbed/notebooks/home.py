@@ -1,6 +1,7 @@
-"""Where the book lives: inside the installed package, or at the top of a checkout."""
+"""Where the book lives, inside the installed package or at the top of a checkout, and how its files are written."""
 
-import shutil
+import os
+from collections.abc import Callable
 from pathlib import Path
 
 from trackbed.errors import InputError
@@ -13,18 +14,33 @@ PARTS = ("book", "data", "figures/scorecard.csv", "figures/index.csv", "figures/
 
 def copy_book(folder: Path) -> None:
     """Copy the chapters and their data into `folder`. A file that is there already and differs stops the copy."""
-    files = [
-        each
-        for part in PARTS
-        for each in (BOOK_ROOT / part, *(BOOK_ROOT / part).rglob("*"))
-        if each.is_file()
-    ]
-    names = [each.relative_to(BOOK_ROOT) for each in files]
-    names = [name for name in names if not any(part.startswith((".", "__")) for part in name.parts)]
-    for name in names:
-        if (folder / name).exists() and (folder / name).read_bytes() != (BOOK_ROOT / name).read_bytes():
-            raise InputError(f"{folder / name} is there already, and differs from ours. Name a new folder.")
-    for name in names:
-        if not (folder / name).exists():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(BOOK_ROOT / name, folder / name)
+    files = {}
+    for part in PARTS:
+        for file in (BOOK_ROOT / part, *(BOOK_ROOT / part).rglob("*")):
+            name = file.relative_to(BOOK_ROOT)
+            if file.is_file() and not any(each.startswith((".", "__")) for each in name.parts):
+                files[folder / name] = file.read_bytes()
+    for path in filter(Path.exists, list(files)):
+        if files.pop(path) != path.read_bytes():
+            raise InputError(f"{path} is there already, and differs from ours. Name a new folder.")
+    write_whole(files)
+
+
+def write_whole(files: dict[Path, bytes], only_if: Callable[[], bool] = lambda: True) -> bool:
+    """Write all of these files, or on a full disk none. `only_if` is asked last, and its answer returned.
+
+    Each is drafted beside its place, and so has that folder's permissions. On Windows, a file that is moved out of
+    a temporary folder stays private to its owner.
+    """
+    drafts = {path: path.with_name(f".{path.name}.{os.getpid()}.draft") for path in files}
+    try:
+        for path, draft in drafts.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            draft.write_bytes(files[path])
+        if wanted := only_if():
+            for path, draft in drafts.items():
+                draft.replace(path)
+        return wanted
+    finally:
+        for draft in filter(Path.exists, drafts.values()):
+            draft.unlink()

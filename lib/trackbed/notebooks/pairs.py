@@ -7,10 +7,12 @@ import jupytext
 import nbformat
 from nbformat import NotebookNode
 
-from trackbed.notebooks.widgets import WIDGET_VIEW
+from trackbed.notebooks.home import write_whole
+from trackbed.notebooks.parameters import assigned
 
 # A printed line that starts so may differ from run to run. tests/nbval.cfg says the same to nbval.
 TIMING = re.compile(r"Timing:[^\\]*")
+WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"  # an output that is of no use without its kernel
 
 
 def agree(script: Path) -> bool:
@@ -22,22 +24,38 @@ def agree(script: Path) -> bool:
     return sources[0] == sources[1]
 
 
-def with_outputs(source: NotebookNode, executed: NotebookNode) -> NotebookNode:
-    """`source` with the outputs of its run, less all that differs between two equal runs."""
-    for index, (cell, ran) in enumerate(zip(source.cells, executed.cells, strict=True)):
-        cell.id = f"cell-{index}"
-        if cell.cell_type == "code":
-            cell.execution_count, cell.outputs = ran.execution_count, _tidy(ran.outputs)
-    source.metadata.jupytext = {"formats": "ipynb,py:percent"}
-    source.metadata.language_info = {"name": "python", "pygments_lexer": "ipython3"}
-    return source
+class Pair:
+    """A chapter as it was when a run began. What a reader saves after that is never replaced."""
 
+    def __init__(self, script: Path) -> None:
+        self.script, self.notebook = script, script.with_suffix(".ipynb")
+        self._texts = self._read()
+        self.source = jupytext.reads(self._texts[script], "py")
+        cells = [cell.source for cell in self.source.cells if "parameters" in cell.metadata.get("tags", [])]
+        self.defaults = assigned("\n".join(cells))
 
-def store(notebook: NotebookNode, path: Path) -> None:
-    """Write a notebook, unless only its timings have changed."""
-    text = nbformat.writes(notebook) + "\n"
-    if not path.exists() or TIMING.sub("", path.read_text("utf-8")) != TIMING.sub("", text):
-        path.write_text(text, "utf-8", newline="\n")
+    def untouched(self) -> bool:
+        """Whether both files are still as they were."""
+        return self._read() == self._texts
+
+    def store(self, executed: NotebookNode) -> bool:
+        """Write the notebook with a run's outputs, less all that differs between two equal runs.
+
+        Returns False, with nothing written, if a reader has saved either file in the meantime.
+        """
+        for index, (cell, ran) in enumerate(zip(self.source.cells, executed.cells, strict=True)):
+            cell.id = f"cell-{index}"
+            if cell.cell_type == "code":
+                cell.execution_count, cell.outputs = ran.execution_count, _tidy(ran.outputs)
+        self.source.metadata.jupytext = {"formats": "ipynb,py:percent"}
+        self.source.metadata.language_info = {"name": "python", "pygments_lexer": "ipython3"}
+        text = nbformat.writes(self.source) + "\n"
+        if TIMING.sub("", text) == TIMING.sub("", self._texts.get(self.notebook, "")):
+            return self.untouched()
+        return write_whole({self.notebook: text.encode()}, only_if=self.untouched)
+
+    def _read(self) -> dict[Path, str]:
+        return {path: path.read_text("utf-8") for path in (self.script, self.notebook) if path.exists()}
 
 
 def _tidy(outputs: list[NotebookNode]) -> list[NotebookNode]:

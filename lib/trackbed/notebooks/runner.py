@@ -1,37 +1,45 @@
-"""Run the book's chapters with papermill and gather what they hand in."""
+"""Run the book's chapters, and gather what they hand in."""
 
 import json
 import os
-import shutil
 import subprocess
+import sys
 import tempfile
-from collections import ChainMap
+from collections.abc import Generator
+from concurrent import futures
+from contextlib import closing
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from threading import Event
+from typing import Any, NamedTuple
 
-import jupytext
 import nbformat
-import pandas as pd
-import papermill
-from joblib import Parallel, delayed
-from jupyter_client import AsyncKernelManager
+from jupyter_client import AsyncKernelClient, AsyncKernelManager
+from jupyter_client.kernelspec import KernelSpecManager
+from nbclient import NotebookClient
+from nbclient.exceptions import CellExecutionError
 from nbformat import NotebookNode
+from papermill.iorw import load_notebook_node
+from papermill.parameterize import parameterize_notebook
 
 from trackbed.errors import InputError
 from trackbed.notebooks import pairs, parameters
-from trackbed.notebooks.outbox import OUTBOX, VECTOR_FORMAT
+from trackbed.notebooks.home import write_whole
+from trackbed.notebooks.outbox import OUTBOX, VECTOR_FORMAT, handed_in
 from trackbed.progress import bar
+from trackbed.validation import require_known
 
 WORKERS = 2  # chapters at a time; each may hold TensorFlow, and a gigabyte of memory
 LAST = "scorecard"  # this chapter reads what the others hand in
+WAKE_S = 0.2  # on Windows, Ctrl-C is not seen until a wait ends
 
 
-class _QuietKernel(AsyncKernelManager):
-    """A kernel's start-up notices would break up the progress bar. Its errors still come back as outputs."""
-
-    async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
-        await super().start_kernel(**options, stderr=subprocess.DEVNULL)
+class _Job(NamedTuple):
+    name: str
+    source: NotebookNode
+    given: dict[str, Any]
+    cwd: Path
+    variables: dict[str, str]  # for the kernel's environment
 
 
 def run_book(
@@ -43,103 +51,107 @@ def run_book(
     `figures/parameters.json` is an experiment: it goes to a new folder under `root/runs`. With `vector`,
     "pdf" or "svg", each figure is also written in that format, and each table as LaTeX.
     """
-    scripts = _chosen(root, only, from_scripts)
-    defaults = {script.stem: _defaults(jupytext.read(script)) for script in scripts}
-    for name, value in given.items():
-        takers = [each for each in defaults.values() if name in each]
-        for each in takers or [dict(ChainMap(*defaults.values()))]:
-            parameters.check({name: value}, each)
-
-    lock = root / "figures" / "parameters.json"
+    chapters = _chosen(root, only, from_scripts)
+    known = [key for pair in chapters.values() for key in pair.defaults]
+    require_known("This run", given, known, "parameter")
     experiment = root / "runs" / f"{datetime.now():%Y-%m-%d_%H%M%S}"
     written = set()
     with tempfile.TemporaryDirectory() as scratch:
-        for stage in ([s for s in scripts if LAST not in s.stem], [s for s in scripts if LAST in s.stem]):
-            jobs = (
-                delayed(_run)(
-                    s, {k: v for k, v in given.items() if k in defaults[s.stem]}, Path(scratch), vector
-                )
-                for s in stage
-            )
-            done = Parallel(WORKERS, batch_size=1, return_as="generator_unordered")(jobs)
-            for script, used, notebook in bar(done, "Chapters", len(stage)):
-                name = script.stem
-                published = json.loads(lock.read_text("utf-8")) if lock.exists() else {}
-                as_shipped = not used and published.setdefault(name, defaults[name]) == defaults[name]
-                folder = root / "figures" if as_shipped else experiment
-                _gather(Path(scratch) / name, folder, name)
-                pairs.store(notebook, (script.parent if as_shipped else folder) / f"{name}.ipynb")
-                if as_shipped:
-                    lock.write_text(json.dumps(published, indent=1, sort_keys=True) + "\n", newline="\n")
-                written.add(folder)
+        jobs = []
+        for name, pair in chapters.items():
+            (outbox := Path(scratch, name)).mkdir()
+            taken = {key: value for key, value in given.items() if key in pair.defaults}
+            parameters.check(taken, pair.defaults)
+            # One thread each for the linear algebra, or the chapters get in each other's way.
+            variables = {OUTBOX: str(outbox), VECTOR_FORMAT: vector, "OMP_NUM_THREADS": "1"}
+            jobs.append(_Job(name, pair.source, taken, root / "book", variables))
+        for last in (False, True):
+            stage = [job for job in jobs if (LAST in job.name) == last]
+            with closing(_run_all(stage)) as done:
+                for job, executed in bar(done, "Chapters", len(stage)):
+                    written.add(_keep(job, executed, chapters[job.name], root / "figures", experiment))
     return sorted(written)
 
 
 def execute(source: NotebookNode, given: dict[str, Any], cwd: Path, name: str) -> NotebookNode:
-    """Run a notebook in a fresh kernel. An `InputError` inside it is raised again here."""
-    with tempfile.TemporaryDirectory() as scratch:
-        path = Path(scratch) / "source.ipynb"
-        nbformat.write(source, path)
-        try:
-            return papermill.execute_notebook(
-                path,
-                None,
-                given,
-                kernel_name="python3",
-                language="python",
-                cwd=cwd,
-                progress_bar=False,
-                kernel_manager_class=_QuietKernel,
-            )
-        except papermill.PapermillExecutionError as error:
-            if error.ename == InputError.__name__:
-                raise InputError(error.evalue) from None
-            raise RuntimeError(f"{name} failed.{error}") from None
+    """Run a notebook in a fresh kernel. An `InputError` or an `OSError` inside it is raised again here."""
+    [(_, executed)] = _run_all([_Job(name, source, given, cwd, {})])
+    return executed
 
 
-def _chosen(root: Path, only: list[str], from_scripts: bool) -> list[Path]:
+def _chosen(root: Path, only: list[str], from_scripts: bool) -> dict[str, pairs.Pair]:
     scripts = sorted((root / "book").glob("[0-9][0-9]_*.py"))
     if not scripts:
         raise InputError(f"There are no chapters in {root / 'book'}. `trackbed book {root}` puts them there.")
     for start in only:
         if not any(script.name.startswith(start) for script in scripts):
+            names = ", ".join(script.stem for script in scripts)
+            raise InputError(f"No chapter starts with {start}. They are: {names}.")
+    chapters = {each.stem: pairs.Pair(each) for each in scripts if each.name.startswith(tuple(only) or "")}
+    for pair in chapters.values():
+        if not from_scripts and pair.notebook.exists() and not pairs.agree(pair.script):
             raise InputError(
-                f"No chapter starts with {start}. They are: {', '.join(s.stem for s in scripts)}."
+                f"{pair.script} and its notebook differ, and a run would lose one of them. To keep the script, "
+                f"add --from-scripts. To keep the notebook, first run `jupytext --to py:percent {pair.notebook}`."
             )
-    scripts = [script for script in scripts if script.name.startswith(tuple(only) or "")]
-    for script in [] if from_scripts else scripts:
-        notebook = script.with_suffix(".ipynb")
-        if notebook.exists() and not pairs.agree(script):
-            raise InputError(
-                f"{script} and its notebook differ, and a run would lose one of them. To keep the script, add "
-                f"--from-scripts. To keep the notebook, first run `jupytext --to py:percent {notebook}`."
-            )
-    return scripts
+    return chapters
 
 
-def _defaults(notebook: NotebookNode) -> dict[str, Any]:
-    cells = [cell.source for cell in notebook.cells if "parameters" in cell.metadata.get("tags", [])]
-    return parameters.assigned("\n".join(cells))
+def _keep(job: _Job, executed: NotebookNode, pair: pairs.Pair, figures: Path, experiment: Path) -> Path:
+    """Write what a chapter made, and return the folder that it went to."""
+    outbox, lock = Path(job.variables[OUTBOX]), figures / "parameters.json"
+    published = json.loads(lock.read_text("utf-8")) if lock.exists() else {}
+    if job.given or published.setdefault(job.name, pair.defaults) != pair.defaults:
+        notebook = {experiment / pair.notebook.name: nbformat.writes(executed).encode()}
+        write_whole(handed_in(outbox, experiment, job.name) | notebook)
+        return experiment
+    listing = json.dumps(published, indent=1, sort_keys=True) + "\n"
+    write_whole(handed_in(outbox, figures, job.name) | {lock: listing.encode()})
+    if not pair.store(executed):
+        print(f"{job.name} was saved during the run. Your edit is kept, but was not run.", file=sys.stderr)
+    return figures
 
 
-def _run(
-    script: Path, given: dict[str, Any], scratch: Path, vector: str
-) -> tuple[Path, dict[str, Any], NotebookNode]:
-    outbox = scratch / script.stem
-    outbox.mkdir()
-    # Of this worker process alone, for its kernel to inherit.
-    os.environ |= {OUTBOX: str(outbox), VECTOR_FORMAT: vector}
-    executed = execute(jupytext.read(script), given, script.parent, script.name)
-    return script, given, executed if given else pairs.with_outputs(jupytext.read(script), executed)
+def _run_all(jobs: list[_Job]) -> Generator[tuple[_Job, NotebookNode]]:
+    """Yield each notebook as it finishes. However this ends, every kernel has been shut down by then.
+
+    Ctrl-C lands in this thread, which only waits, and never in the midst of starting or stopping a kernel.
+    """
+    pool, stop = futures.ThreadPoolExecutor(WORKERS), Event()
+    try:
+        waiting = {pool.submit(_run, job, stop): job for job in jobs}
+        while waiting:
+            for future in futures.wait(waiting, WAKE_S, futures.FIRST_COMPLETED).done:
+                yield waiting.pop(future), future.result()
+    finally:
+        stop.set()
+        pool.shutdown(cancel_futures=True)
 
 
-def _gather(outbox: Path, folder: Path, chapter: str) -> None:
-    """Move a chapter's files into `folder`, and replace its rows of the scorecard and the index."""
-    shutil.copytree(outbox, folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns("*.jsonl"))
-    for listing in outbox.glob("*.jsonl"):
-        rows = pd.DataFrame(map(json.loads, listing.read_text("utf-8").splitlines())).assign(chapter=chapter)
-        path = folder / f"{listing.stem}.csv"
-        if path.exists():
-            others = pd.read_csv(path, dtype=str, keep_default_na=False)
-            rows = pd.concat([others[others["chapter"] != chapter], rows])
-        rows.sort_values("chapter", kind="stable").to_csv(path, index=False, lineterminator="\n")
+def _run(job: _Job, stop: Event) -> NotebookNode:
+    """Run one notebook as papermill would, but in a kernel that we choose and can stop."""
+
+    class Client(AsyncKernelClient):
+        async def is_alive(self) -> bool:  # asked every second while a cell runs
+            return not stop.is_set() and await super().is_alive()
+
+    notebook = load_notebook_node(job.source)
+    if job.given:
+        notebook = parameterize_notebook(notebook, job.given, kernel_name="python3", language="python")
+    # With no folders to search, the kernel is this interpreter. A user's own "python3" may be another.
+    kernel = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), client_factory=Client)
+    client = NotebookClient(notebook, kernel, record_timing=False)
+    # Any other backend in the user's environment would make the figures vanish.
+    environment = os.environ | job.variables | {"MPLBACKEND": "module://matplotlib_inline.backend_inline"}
+    try:
+        # A kernel's start-up notices would break up the progress bar. Its errors still come back as outputs.
+        with client.setup_kernel(cwd=job.cwd, env=environment, stderr=subprocess.DEVNULL, cleanup_kc=True):
+            for index, cell in enumerate(notebook.cells):
+                if not stop.is_set():
+                    client.execute_cell(cell, index, client.code_cells_executed + 1)
+    except CellExecutionError as error:
+        for kind in (InputError, OSError):
+            if error.ename == kind.__name__:
+                raise kind(error.evalue) from None
+        raise RuntimeError(f"{job.name} failed. {error}") from None
+    return notebook
