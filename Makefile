@@ -2,6 +2,9 @@ PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 READY := .venv/.ready
 
+# It would replace the notebooks' inline backend, and their figures would vanish.
+unexport MPLBACKEND
+
 .PHONY: figures test lab train site
 
 figures: $(READY)
@@ -13,8 +16,11 @@ test: $(READY)
 	$(BIN)/mypy
 	$(BIN)/python -m pytest tests lib book
 
+# With the PATH, `trackbed` is a command in terminals and `!` cells. Naming the shell keeps Jupyter from starting
+# a login shell, which would reset the PATH.
 lab: $(READY)
-	$(BIN)/jupyter lab --notebook-dir . book/00_tour.ipynb
+	PATH="$$PWD/$(BIN):$$PATH" $(BIN)/jupyter lab --notebook-dir . book/00_tour.ipynb \
+		--ServerApp.terminado_settings shell_command="$${SHELL:-sh}"
 
 train: $(READY)
 	cd book && ../$(BIN)/python -m support.train

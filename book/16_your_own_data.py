@@ -13,40 +13,87 @@
 #
 # **Last week's inspection is on my desk, in whatever form the train wrote it. How do I get a report?**
 #
-# This chapter reproduces nothing from the papers: it takes their methods to your files. The sample files in
-# `data/samples` are simulated, and written in the layouts that real exports have.
+# This chapter reproduces nothing from the papers: it takes their methods to your files. With a file in hand,
+# choose Run > Run All Cells in JupyterLab, and fill in [the form](#your-file-with-no-code) under the first
+# result. That result is from the sample files in `data/samples`, which are simulated, and written in the
+# layouts that real exports have.
 
 # %% tags=["parameters"]
-limit_mm = 7.0  # an example of a limit on the low-passed amplitude; use your own
-level_limit_mm = 4.0  # and of one on the level itself
+level_file = None  # name one of these three; with no file at all, the sample is read
+runs_folder = None  # levels or rides, named like run_2024-03-15.csv
+ride_file = None  # a table, or a phone's zip or folder
+structures_file = None  # the ledger is optional: bridges and tunnels
+gradients_file = None  # and slopes
+arguments = ""  # any that a message asks for, such as "level=3, positive=down"
+level_limit_mm = None  # your own limit on a level
+limit_mm = None  # and on the low-passed amplitude, for runs
+out = None  # a new folder for the tables
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 # Imports, and the link to the book
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
 import trackbed as tb
+from support import file_browser, own_view
 from support.chapter import Chapter
 from support.exercises import solution
+from support.own_files import Request, examine
+from support.own_form import Form
+from support.widgets import explore, slider
 from trackbed import filters
-from trackbed.notebooks.widgets import explore, slider
 from trackbed.plots import style
 from trackbed.plots.levels import draw_level
 from trackbed.records import chainage
 
 chapter = Chapter()
 samples = chapter.data / "samples"
+file_browser.work_at_the_top()
 
-# %%
-level = tb.read_level(samples / "inspection.csv")
-ledger = tb.read_ledger(samples / "structures.csv", samples / "gradients.csv")
-found = tb.identify(level, ledger)
-chapter.figure(found.plot().figure, "own_file", "Three files in, and the line's deformations out")
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+# The result for the files in the parameters
+request = Request(
+    level_file, runs_folder, ride_file, structures_file, gradients_file, arguments, limit_mm, level_limit_mm
+)
+with own_view.plain_errors():
+    findings = examine(request.or_sample())
+    if out:
+        own_view.save(findings, Path(str(out)).expanduser())
+chapter.figure(findings.result.plot().figure, "own_file", "Files in, and the line's deformations out")
+own_view.show(findings)
 
 # %% [markdown]
-# Three lines of code made that picture from three files. If you would rather write none, one command makes a
-# page that you can forward, with its tables beside it as CSV:
+# *Score* is the strength of the evidence, and above about 5 it is strong. *Size* is how far the ground has
+# moved, positive up, with a 90 % interval ([chapter 12](12_whole_line.ipynb)). Read the list of what was
+# assumed every time: it is how you catch a wrong column or unit.
+#
+# ## Your file, with no code
+#
+# The form gives the same picture, table and downloads for your own record.
+#
+# 1. Choose one level, dated runs (levels or rides), or one ride.
+# 2. Upload the file, or paste its path: right-click it in the file browser, and choose Copy Path. **An upload
+#    may be 10 MB at most.** Drag a larger file into the file browser, which takes any size, and give its path.
+# 3. Add your line's structures and slopes if you have them, and press Run.
+#
+# If a message asks for an argument, such as `level=3`, type it into Arguments. Your files are never changed,
+# and go no further than the computer that runs JupyterLab. Uploads are kept in `runs/uploads`.
+
+# %%
+Form(request).show()
+
+# %% [markdown]
+# To repeat a run, set the parameters at the top, by hand or with papermill:
+#
+# ```
+# papermill --cwd book book/16_your_own_data.ipynb mine.ipynb -p level_file run.csv -p out results
+# ```
+#
+# For a page that you can forward, with a picture of each site, give one command in a terminal, or after `!`
+# in a cell. In this chapter, as in a new terminal, a path starts at the top of the file browser.
 #
 # ```
 # trackbed report inspection LEVEL --structures FILE --gradients FILE --out DIR
@@ -54,16 +101,12 @@ chapter.figure(found.plot().figure, "own_file", "Three files in, and the line's 
 # trackbed report ride RIDE --out DIR
 # ```
 #
-# Leave out the files, and each runs on the samples. A report says what was read and what could not be judged,
-# ranks the sites, draws each one, and ends with the limits of the method. It is one HTML file that needs no
-# network. Your files are never changed, and a run that fails leaves the last report as it was.
-#
 # Each report is a notebook in `book/templates`, which you can copy and change. The rest of this chapter
-# follows what they do.
+# follows what they and the form do, always on the samples.
 #
 # ## One inspection run
 #
-# Here is the top of the file that we just read.
+# Here is the top of the sample level.
 
 # %%
 print(*(samples / "inspection.csv").read_text("utf-8").splitlines()[:6], sep="\n")
@@ -75,9 +118,10 @@ print(*(samples / "inspection.csv").read_text("utf-8").splitlines()[:6], sep="\n
 # $$\mathrm{K}412{+}900 = 412 \times 1000\ \mathrm{m} + 900\ \mathrm{m}$$
 #
 # Further down, the sensor failed and the logger wrote -9999. None of this needed an argument. A record
-# remembers what was done to it, and it is worth reading that list every time.
+# remembers what was done to it, in its `history`.
 
 # %%
+level = tb.read_level(samples / "inspection.csv")
 level
 
 # %% [markdown]
@@ -88,21 +132,25 @@ level
 # stretch that the ledger covers. Culverts, stations and the like are set aside and listed.
 
 # %%
+ledger = tb.read_ledger(samples / "structures.csv", samples / "gradients.csv")
 ledger
 
+# %% [markdown]
+# One more line finds the deformations. A ledger belongs to one line, so with a level of your own give your
+# own ledger, or none.
+
 # %%
+found = tb.identify(level, ledger)
 ranked = found.table.sort_values("score", ascending=False)
 ranked = ranked.round({"centre_m": 0, "score": 0, "size_mm": 0, "size_lower_mm": 0, "size_upper_mm": 0})
 ranked[["centre_m", "type", "shape", "score", "size_mm", "size_lower_mm", "size_upper_mm", "name"]]
 
 # %% [markdown]
-# `score` is the strength of the evidence, and above about 5 it is strong. `size_mm` is how far the ground has
-# moved, with a 90 % interval ([chapter 12](12_whole_line.ipynb)).
-#
 # ## The figures that your standard asks for
 #
 # A `Level` is two plain arrays, so the usual measures of track quality take a line each. Here are the standard
-# deviation of D1 (3-25 m) in each 200 m, and every place where the level passes a limit that you type.
+# deviation of D1 (3-25 m) in each 200 m, and every place where the level passes a limit that you type. The
+# form gives both as downloads.
 
 # %%
 d1 = filters.waveband(level, longest_m=25, shortest_m=3)
@@ -110,7 +158,8 @@ deviation_mm = pd.Series(d1.level_mm).groupby(d1.position_m // 200 * 200).std()
 deviation_mm.rename_axis("start_m").nlargest(3).round(2)
 
 # %%
-for part in filters.stretches_of(abs(level.level_mm) > level_limit_mm):
+over = abs(level.level_mm) > (level_limit_mm or 4.0)  # 4 mm is only an example
+for part in filters.stretches_of(over):
     position_m, peak_mm = level.position_m[part], max(level.level_mm[part], key=abs)
     if np.ptp(position_m) >= 2:  # a shorter one is as a rule the sensor's
         print(f"{chainage(position_m[0])} to {chainage(position_m[-1])}: {peak_mm:+.1f} mm")
@@ -148,7 +197,7 @@ tb.identify(restored, line.ledger).table[["centre_m", "shape", "size_mm"]].round
 # line that have needed work.
 
 # %%
-result = tb.evolve(tb.read_runs(samples / "runs"), ledger, limit_mm=limit_mm)
+result = tb.evolve(tb.read_runs(samples / "runs"), ledger, limit_mm=limit_mm or 7.0)  # an example too
 print(*result.summary()[1:], sep="\n")
 chapter.figure(result.plot_history(1).figure, "own_runs", "The worst site in the sample runs")
 
@@ -184,8 +233,8 @@ except tb.InputError as error:
 tb.read_level(export, level="Top 120 m (mm)")
 
 # %% [markdown]
-# Every such argument is also an option of the commands, so `level=3` is `--level 3`. The
-# [files page](reference/files.md) lists them all, with every layout that is read.
+# Every such argument can be typed into the form, and is also an option of the commands: `level=3` is
+# `--level 3`. The [files page](reference/files.md) lists them all, with every layout that is read.
 #
 # ## The paper beside ours
 #
@@ -216,12 +265,13 @@ tb.read_level(export, level="Top 120 m (mm)")
 # until the two can no longer be told apart.
 
 # %%
-part = level.between(412_000, 412_800)
+start_m = level.position_m[0]
+part = level.between(start_m, start_m + 800)
 
 
 def drop_out(dropout_m: float = 40, rounding_mm: float = 0.1) -> Figure:
     written_mm = rounding_mm * np.round(part.level_mm / rounding_mm)
-    written_mm[abs(part.position_m - 412_400) < dropout_m / 2] = 0
+    written_mm[abs(part.position_m - start_m - 400) < dropout_m / 2] = 0
     read = tb.read_level(pd.DataFrame({"position_m": part.position_m, "level_mm": written_mm}))
     ax = draw_level(tb.Level(part.position_m, written_mm), color=style.PAPER, lw=1, label="taken as a gap")
     draw_level(read, ax, color=style.INK, lw=1.5, label="taken as track")

@@ -1,0 +1,108 @@
+"""A reader's findings as HTML, and as files to take away. A user's text only ever shows as text."""
+
+import tempfile
+from base64 import b64encode
+from collections.abc import Iterator
+from contextlib import contextmanager
+from html import escape
+from pathlib import Path
+
+import pandas as pd
+from IPython.display import display
+
+import trackbed as tb
+from support import tables
+from support.own_files import SAMPLE_FOLDER, Findings
+from trackbed.io.output import write_csv
+from trackbed.notebooks.home import write_whole
+from trackbed.records import chainage
+from trackbed.results import html_block
+
+LISTED_PLACES = 15  # about a screenful; the download has them all
+LISTED_COLUMNS = [
+    "site", "chainage", "type", "shape", "trend", "size_mm", "size_lower_mm", "size_upper_mm", "depth_mm",
+    "lower_mm", "upper_mm", "change_mm", "rate_mm_per_year", "reaches_limit_on", "score", "name",
+]  # fmt: skip
+
+
+def downloads(findings: Findings) -> dict[str, bytes]:
+    """Each file's name and content."""
+    files, every = {}, findings.tables | {"unjudged": findings.result.unjudged}
+    if findings.ledger is not None and len(findings.ledger.set_aside):
+        every["set_aside"] = findings.ledger.set_aside
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, table in every.items():
+            path = Path(scratch, f"{name}.csv")
+            write_csv(_with_chainage(table), path)
+            files[path.name] = path.read_bytes()
+    if findings.geojson:
+        files["sites.geojson"] = findings.geojson.encode()
+    return files
+
+
+def save(findings: Findings, folder: Path) -> None:
+    """Write the downloads in a new or empty folder, so that nothing is replaced and no two runs mix."""
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise tb.InputError(f"{folder} is not an empty folder. Name a new one as `out`.")
+    write_whole({folder / name: content for name, content in downloads(findings).items()})
+
+
+def show(findings: Findings) -> None:
+    """Display the findings in a cell."""
+    display({"text/html": as_html(findings), "text/plain": "\n".join(_sentences(findings))}, raw=True)
+
+
+def as_html(findings: Findings) -> str:
+    """What was found, the worst places, links that download, and what was assumed in reading."""
+    heading, *sentences = map(escape, _sentences(findings))
+    links = [
+        f'<a download="{name}" style="text-decoration: underline" '
+        f'href="data:application/octet-stream;base64,{b64encode(content).decode()}">{name}</a>'
+        for name, content in downloads(findings).items()
+    ]
+    parts = [
+        f"<p><strong>{heading}</strong><br>{'<br>'.join(sentences)}</p>",
+        _places(next(iter(findings.tables.values()))),
+        f"<p><strong>Download:</strong> {', '.join(links)}</p>",
+        "<p><strong>What was read, and what was assumed</strong></p>",
+    ]
+    ledger = {} if findings.ledger is None else {"Structures and slopes": findings.ledger}
+    for name, record in (findings.records | ledger).items():
+        headline, *steps = map(escape, record.summary())
+        parts.append(
+            f"<p>{escape(name)}: {headline}</p><ul>{''.join(f'<li>{step}</li>' for step in steps)}</ul>"
+        )
+    return html_block("".join(parts))
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """An `InputError` still fails the cell, and so a run by papermill, but shows only its message."""
+    try:
+        yield
+    except tb.InputError as error:
+        message = str(error)
+        error._render_traceback_ = lambda: [message]  # type: ignore[attr-defined]  # IPython's hook
+        raise
+
+
+def _sentences(findings: Findings) -> list[str]:
+    heading = findings.source.as_posix()
+    if findings.source.resolve().is_relative_to(SAMPLE_FOLDER):
+        heading = f"{findings.source.name}, a simulated sample"
+    ledger = ["No ledger was given."] if findings.ledger is None else []
+    return [heading, *findings.result.summary(), *ledger, *findings.notes]
+
+
+def _with_chainage(table: pd.DataFrame) -> pd.DataFrame:
+    return table.assign(chainage=table["centre_m"].map(chainage)) if "centre_m" in table else table
+
+
+def _places(table: pd.DataFrame) -> str:
+    if table.empty:
+        return "<p>No place was found in the stretches that could be judged.</p>"
+    listed = _with_chainage(table.head(LISTED_PLACES)).filter(LISTED_COLUMNS).dropna(axis=1, how="all")
+    listed = listed.round(dict.fromkeys(listed.select_dtypes("floating"), 1))
+    listed = listed.assign(**{name: listed[name].dt.date for name in listed.select_dtypes("datetime")})
+    more = f"<p>The download has all {len(table):,} places.</p>" if len(table) > LISTED_PLACES else ""
+    return tables.readable(listed).to_html(index=False, border=0) + more
