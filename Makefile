@@ -17,10 +17,11 @@ test: $(READY)
 	$(BIN)/python -m pytest tests lib book
 
 # With the PATH, `trackbed` is a command in terminals and `!` cells. Naming the shell keeps Jupyter from starting
-# a login shell, which would reset the PATH.
+# a login shell, which would reset the PATH. The largest message, 10 MB by default, bounds an upload in chapter 16.
 lab: $(READY)
 	PATH="$$PWD/$(BIN):$$PATH" $(BIN)/jupyter lab --notebook-dir . book/00_tour.ipynb \
-		--ServerApp.terminado_settings shell_command="$${SHELL:-sh}"
+		--ServerApp.terminado_settings shell_command="$${SHELL:-sh}" \
+		--ServerApp.tornado_settings '{"websocket_max_message_size": 250000000}'
 
 train: $(READY)
 	cd book && ../$(BIN)/python -m support.train

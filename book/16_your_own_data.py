@@ -14,7 +14,7 @@
 # **Last week's inspection is on my desk, in whatever form the train wrote it. How do I get a report?**
 #
 # This chapter reproduces nothing from the papers: it takes their methods to your files. With a file in hand,
-# choose Run > Run All Cells in JupyterLab, and fill in [the form](#your-file-with-no-code) under the first
+# choose Run > Run All Cells in JupyterLab, and fill in the form under the first
 # result. That result is from the sample files in `data/samples`, which are simulated, and written in the
 # layouts that real exports have.
 
@@ -66,17 +66,16 @@ chapter.figure(findings.result.plot().figure, "own_file", "Files in, and the lin
 own_view.show(findings)
 
 # %% [markdown]
-# *Score* is the strength of the evidence, and above about 5 it is strong. *Size* is how far the ground has
-# moved, positive up, with a 90 % interval ([chapter 12](12_whole_line.ipynb)). Read the list of what was
-# assumed every time: it is how you catch a wrong column or unit.
+# Read the list of what was assumed every time: it is how you catch a wrong column or unit.
+# [Chapter 12](12_whole_line.ipynb) explains the scores and the sizes.
 #
 # ## Your file, with no code
 #
 # The form gives the same picture, table and downloads for your own record.
 #
 # 1. Choose one level, dated runs (levels or rides), or one ride.
-# 2. Upload the file, or paste its path: right-click it in the file browser, and choose Copy Path. **An upload
-#    may be 10 MB at most.** Drag a larger file into the file browser, which takes any size, and give its path.
+# 2. Upload the file, or paste its path: right-click it in the file browser, and choose Copy Path. An upload
+#    carries 10 MB, or 250 MB under `make lab`. **Drag a larger file into the file browser, and give its path.**
 # 3. Add your line's structures and slopes if you have them, and press Run.
 #
 # If a message asks for an argument, such as `level=3`, type it into Arguments. Your files are never changed,

@@ -57,7 +57,7 @@ class Findings:
 
     source: Path
     result: tb.Deformations | tb.Evolution | tb.Settlement
-    records: dict[str, Any]  # what was read, by name
+    records: list[tb.Level | tb.Ride]
     ledger: tb.Ledger | None
     tables: dict[str, pd.DataFrame]  # by name; the first lists the places, worst first
     notes: list[str] = field(default_factory=list)
@@ -81,7 +81,7 @@ def _of_level(source: Path, request: Request) -> Findings:
     level = tb.read_level(source, **arguments.record)
     found = tb.identify(level, ledger, **arguments.method)
     ranked = found.table.sort_values("score", ascending=False)
-    findings = Findings(source, found, {source.name: level}, ledger, {"deformations": ranked})
+    findings = Findings(source, found, [level], ledger, {"deformations": ranked})
     _add_track_quality(findings, level, request.level_limit_mm)
     return findings
 
@@ -92,11 +92,10 @@ def _of_runs(source: Path, request: Request) -> Findings:
     ledger = _ledger(request, arguments.ledger)
     runs = tb.read_runs(source, but_not=request.ledger_files(), **arguments.record)
     result = tb.evolve(runs, ledger, **arguments.method)
-    records = {f"Run {rank}, {day:%Y-%m-%d}": run for rank, (day, run) in enumerate(runs.items(), 1)}
     tables = {"sites": result.table, "history": result.history, "runs": result.runs}
     limit = NO_LIMIT if result.limit_mm is None else f"Your limit is {result.limit_mm:g} mm."
     geojson = result.geojson() if json.loads(result.geojson())["features"] else ""
-    return Findings(source, result, records, ledger, tables, [limit], geojson)
+    return Findings(source, result, list(runs.values()), ledger, tables, [limit], geojson)
 
 
 def _of_ride(source: Path, request: Request) -> Findings:
@@ -105,7 +104,7 @@ def _of_ride(source: Path, request: Request) -> Findings:
     ride = tb.read_ride(source, **arguments.record)
     result = tb.estimate_settlement(ride, ledger=ledger, **arguments.method)
     ranked = result.dips.sort_values("depth_mm", key=abs, ascending=False)
-    return Findings(source, result, {source.name: ride}, ledger, {"dips": ranked, "settlement": result.table})
+    return Findings(source, result, [ride], ledger, {"dips": ranked, "settlement": result.table})
 
 
 def _ledger(request: Request, arguments: dict[str, Any]) -> tb.Ledger | None:

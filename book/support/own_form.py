@@ -1,5 +1,6 @@
 """Chapter 16's form: upload or name a record and its ledger, and press Run."""
 
+from functools import partial
 from html import escape
 from typing import Any
 
@@ -14,10 +15,10 @@ from support.own_view import as_html
 from support.widgets import show_widget
 from trackbed.results import html_block
 
-LARGEST_UPLOAD_MB = 10  # Jupyter's server drops a larger message, and the kernel never hears of it
+# Jupyter's server drops a message that is too large, and the kernel never hears of it. The Makefile raises the limit.
 TOO_LARGE = (
-    f"Upload takes up to {LARGEST_UPLOAD_MB} MB at a time. Drag anything larger into the file browser on the "
-    "left, right-click it there, choose Copy Path, and paste that here."
+    "An upload of over 10 MB (250 MB under make lab) never arrives, and leaves its box as it was. Drag such a "
+    "file into the file browser on the left, right-click it there, choose Copy Path, and paste that here."
 )
 KINDS = {"One level": "level_file", "Dated runs": "runs_folder", "One ride": "ride_file"}
 LIMITS = {"level_file": "level_limit_mm", "runs_folder": "limit_mm"}  # a ride takes none
@@ -39,7 +40,8 @@ class Form:
         }
         for name, box in self.boxes.items():
             box.value = str(getattr(request, name) or "")
-        self.rows = {name: self._row(name) for name in self.boxes}
+        self.rows = {name: ipywidgets.HBox([box]) for name, box in self.boxes.items()}
+        self._renew_uploads()
         named = next((kind for kind in KINDS.values() if getattr(request, kind)), "level_file")
         self.kind = ipywidgets.ToggleButtons(options=KINDS, value=named)
         self.kind.observe(self._choose, "value")
@@ -56,25 +58,24 @@ class Form:
         parts = [self.kind, *self.rows.values(), note, self.button, self.progress, self.answer]
         show_widget(ipywidgets.VBox(parts), "form")
 
-    def _row(self, name: str) -> Any:
-        box = self.boxes[name]
-        if not name.endswith(("_file", "_folder")):
-            return ipywidgets.HBox([box])
-        upload = ipywidgets.FileUpload(multiple=name in ("runs_folder", "ride_file"))
+    def _renew_uploads(self) -> None:
+        """Give each path a new button. One whose upload was dropped waits for ever, and sends no other."""
+        for name, box in self.boxes.items():
+            if name.endswith(("_file", "_folder")):
+                upload = ipywidgets.FileUpload(multiple=name in ("runs_folder", "ride_file"))
+                upload.observe(partial(self._arrived, box), "value")
+                self.rows[name].children = [box, upload]
 
-        def arrived(_: object) -> None:
-            if not upload.value:
-                return
-            box.value = ""
-            try:
-                box.value = keep_upload({file.name: bytes(file.content) for file in upload.value}).as_posix()
-                self.answer.value = ""
-            except OSError as error:
-                self._complain(f"The upload could not be saved. {error}")
-            upload.value = ()  # it is on the disk now
-
-        upload.observe(arrived, "value")
-        return ipywidgets.HBox([box, upload])
+    def _arrived(self, box: Any, change: Any) -> None:
+        files = {file.name: bytes(file.content) for file in change.new}
+        if not files:
+            return
+        change.owner.value, box.value = (), ""  # so that the widget does not keep a copy
+        try:
+            box.value = keep_upload(files).as_posix()
+            self.answer.value = _styled(f"<p>Uploaded: {escape(', '.join(files))}.</p>")
+        except OSError as error:
+            self._complain(f"The upload could not be saved. {error}")
 
     def _in_use(self) -> list[str]:
         """The names of the boxes that go with the chosen kind of record."""
@@ -89,6 +90,7 @@ class Form:
         self.answer.value = ""
 
     def _run(self, _: object) -> None:
+        self._renew_uploads()
         values: dict[str, Any] = {name: self.boxes[name].value.strip() for name in self._in_use()}
         if not values[self.kind.value]:
             self._complain(f"Upload a file, or give its path. {TOO_LARGE}")

@@ -21,8 +21,16 @@ from trackbed.results import html_block
 LISTED_PLACES = 15  # about a screenful; the download has them all
 LISTED_COLUMNS = [
     "site", "chainage", "type", "shape", "trend", "size_mm", "size_lower_mm", "size_upper_mm", "depth_mm",
-    "lower_mm", "upper_mm", "change_mm", "rate_mm_per_year", "reaches_limit_on", "score", "name",
+    "lower_mm", "upper_mm", "change_mm", "amplitude_mm", "rate_mm_per_year", "reaches_limit_on", "score", "name",
 ]  # fmt: skip
+_SCORE = "Score is the strength of the evidence, and above about 5 it is strong."
+TERMS = {
+    "deformations": "Size is how far the ground has moved, positive up, with a 90 % interval. Amplitude is the "
+    f"peak of the low-passed level. {_SCORE}",
+    "sites": "Change is how far the ground has moved since the first run or the last repair, positive up. "
+    "Amplitude is the peak of the low-passed level; the rate and the limit are the amplitude's.",
+    "dips": f"Depth is positive down, with a 90 % interval. {_SCORE}",
+}
 
 
 def downloads(findings: Findings) -> dict[str, bytes]:
@@ -62,16 +70,13 @@ def as_html(findings: Findings) -> str:
     ]
     parts = [
         f"<p><strong>{heading}</strong><br>{'<br>'.join(sentences)}</p>",
-        _places(next(iter(findings.tables.values()))),
+        _places(*next(iter(findings.tables.items()))),
         f"<p><strong>Download:</strong> {', '.join(links)}</p>",
         "<p><strong>What was read, and what was assumed</strong></p>",
     ]
-    ledger = {} if findings.ledger is None else {"Structures and slopes": findings.ledger}
-    for name, record in (findings.records | ledger).items():
+    for record in findings.records if findings.ledger is None else [*findings.records, findings.ledger]:
         headline, *steps = map(escape, record.summary())
-        parts.append(
-            f"<p>{escape(name)}: {headline}</p><ul>{''.join(f'<li>{step}</li>' for step in steps)}</ul>"
-        )
+        parts.append(f"<p>{headline}</p><ul>{''.join(f'<li>{step}</li>' for step in steps)}</ul>")
     return html_block("".join(parts))
 
 
@@ -91,18 +96,23 @@ def _sentences(findings: Findings) -> list[str]:
     if findings.source.resolve().is_relative_to(SAMPLE_FOLDER):
         heading = f"{findings.source.name}, a simulated sample"
     ledger = ["No ledger was given."] if findings.ledger is None else []
-    return [heading, *findings.result.summary(), *ledger, *findings.notes]
+    summary = [
+        line for line in findings.result.summary() if not line.startswith("The level:")
+    ]  # listed below
+    return [heading, *summary, *ledger, *findings.notes]
 
 
 def _with_chainage(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(chainage=table["centre_m"].map(chainage)) if "centre_m" in table else table
 
 
-def _places(table: pd.DataFrame) -> str:
+def _places(kind: str, table: pd.DataFrame) -> str:
     if table.empty:
         return "<p>No place was found in the stretches that could be judged.</p>"
     listed = _with_chainage(table.head(LISTED_PLACES)).filter(LISTED_COLUMNS).dropna(axis=1, how="all")
     listed = listed.round(dict.fromkeys(listed.select_dtypes("floating"), 1))
     listed = listed.assign(**{name: listed[name].dt.date for name in listed.select_dtypes("datetime")})
     more = f"<p>The download has all {len(table):,} places.</p>" if len(table) > LISTED_PLACES else ""
-    return tables.readable(listed).to_html(index=False, border=0) + more
+    return (
+        tables.readable(listed).to_html(index=False, border=0) + f"<p><small>{TERMS[kind]}</small></p>{more}"
+    )
