@@ -91,8 +91,9 @@ Form(request).show()
 # papermill --cwd book book/16_your_own_data.ipynb mine.ipynb -p level_file run.csv -p out results
 # ```
 #
-# For a page that you can forward, with a picture of each site, give one command in a terminal, or after `!`
-# in a cell. In this chapter, as in a new terminal, a path starts at the top of the file browser.
+# For a page that you can forward, with a picture of each site, give one command: after `!` in a cell of this
+# chapter, or under File > New > Terminal. Both take a path as Copy Path gives it. (The Launcher's terminal
+# starts in the folder that the file browser has open.)
 #
 # ```
 # trackbed report inspection LEVEL --structures FILE --gradients FILE --out DIR

@@ -19,7 +19,6 @@ D1_M = {"longest_m": 25, "shortest_m": 3}  # EN 13848's first waveband
 SECTION_M = 200  # the usual length for a standard deviation
 COARSEST_FOR_D1_M = 1.0  # three samples in its shortest wave
 SHORTEST_EXCEEDANCE_M = 2.0  # a shorter one is as a rule the sensor's
-NO_LIMIT = "No limit was given."
 
 
 @dataclass(frozen=True)
@@ -93,7 +92,7 @@ def _of_runs(source: Path, request: Request) -> Findings:
     runs = tb.read_runs(source, but_not=request.ledger_files(), **arguments.record)
     result = tb.evolve(runs, ledger, **arguments.method)
     tables = {"sites": result.table, "history": result.history, "runs": result.runs}
-    limit = NO_LIMIT if result.limit_mm is None else f"Your limit is {result.limit_mm:g} mm."
+    limit = "No limit was given." if result.limit_mm is None else f"Your limit is {result.limit_mm:g} mm."
     geojson = result.geojson() if json.loads(result.geojson())["features"] else ""
     return Findings(source, result, list(runs.values()), ledger, tables, [limit], geojson)
 
@@ -126,7 +125,7 @@ def _add_track_quality(findings: Findings, level: tb.Level, limit_mm: float | No
         deviation_mm = pd.Series(d1.level_mm).groupby(d1.position_m // SECTION_M * SECTION_M).std()
         findings.tables["d1_deviation"] = deviation_mm.rename_axis("start_m").reset_index(name="deviation_mm")
     if limit_mm is None:
-        findings.notes.append(NO_LIMIT)
+        findings.notes.append("No limit on the level was given.")
         return
     require("The limit", limit_mm, above=0)
     rows = []

@@ -1,5 +1,6 @@
 """Chapter 16's form: upload or name a record and its ledger, and press Run."""
 
+import re
 from functools import partial
 from html import escape
 from typing import Any
@@ -115,7 +116,7 @@ class Form:
 
     def _complain(self, message: str) -> None:
         hint = "<p>Type the argument into Arguments, and press Run again.</p>" if "=" in message else ""
-        text = escape(message).replace("\n", "<br>")
+        text = re.sub("`([^`]+)`", r"<code>\1</code>", escape(message)).replace("\n", "<br>")
         self.answer.value = _styled(f'<p role="alert" style="color: var(--jp-error-color1)">{text}</p>{hint}')
 
 

@@ -96,9 +96,8 @@ def _sentences(findings: Findings) -> list[str]:
     if findings.source.resolve().is_relative_to(SAMPLE_FOLDER):
         heading = f"{findings.source.name}, a simulated sample"
     ledger = ["No ledger was given."] if findings.ledger is None else []
-    summary = [
-        line for line in findings.result.summary() if not line.startswith("The level:")
-    ]  # listed below
+    # The level's history has a list of its own.
+    summary = [line for line in findings.result.summary() if not line.startswith("The level:")]
     return [heading, *summary, *ledger, *findings.notes]
 
 
@@ -113,6 +112,5 @@ def _places(kind: str, table: pd.DataFrame) -> str:
     listed = listed.round(dict.fromkeys(listed.select_dtypes("floating"), 1))
     listed = listed.assign(**{name: listed[name].dt.date for name in listed.select_dtypes("datetime")})
     more = f"<p>The download has all {len(table):,} places.</p>" if len(table) > LISTED_PLACES else ""
-    return (
-        tables.readable(listed).to_html(index=False, border=0) + f"<p><small>{TERMS[kind]}</small></p>{more}"
-    )
+    html = tables.readable(listed).to_html(index=False, border=0)
+    return f"{html}<p><small>{TERMS[kind]}</small></p>{more}"

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shlex
 import socket
 import subprocess
 import sys
@@ -21,9 +22,12 @@ SETTLED_MS = 180_000
 
 
 @pytest.fixture(scope="module")
-def lab(tmp_path_factory):
+def lab(tmp_path_factory, root):
+    """A copy of the book, served by the Makefile's own command in this environment."""
     folder, token = tmp_path_factory.mktemp("lab"), secrets.token_hex()
     copy_book(folder)
+    (folder / ".venv").symlink_to(sys.prefix)
+    recipe = subprocess.check_output(["make", "-ns", "--old-file=.venv/.ready", "lab"], cwd=root, text=True)
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     homes = {name: str(folder / name) for name in ("JUPYTER_CONFIG_DIR", "JUPYTER_RUNTIME_DIR")}
@@ -41,7 +45,7 @@ def lab(tmp_path_factory):
     options += ["--expose-app-in-browser", "--LabApp.news_url=", "--LabApp.extension_manager=readonly"]
     options += ["--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
     server = subprocess.Popen(
-        [sys.executable, "-m", "jupyterlab", *options], cwd=folder, env=os.environ | homes
+        f"exec env {recipe.strip()} {shlex.join(options)}", shell=True, cwd=folder, env=os.environ | homes
     )
     try:
         for _ in range(600):

@@ -1,5 +1,6 @@
 """How a chapter hands in its work to the runner. A notebook that is run any other way hands in nothing."""
 
+import json
 from pathlib import Path
 
 import pandas as pd
@@ -12,7 +13,7 @@ def handed_in(outbox: Path, folder: Path, chapter: str) -> dict[Path, bytes]:
     """The files to write in `folder`: a chapter's own, and the scorecard and the index with its rows replaced."""
     files = {folder / file.relative_to(outbox): file.read_bytes() for file in outbox.glob("*/*")}
     for listing in outbox.glob("*.jsonl"):
-        rows = pd.read_json(listing, lines=True, dtype=False, convert_dates=False).assign(chapter=chapter)
+        rows = pd.DataFrame(map(json.loads, listing.read_bytes().splitlines())).assign(chapter=chapter)
         path = folder / f"{listing.stem}.csv"
         if path.exists():
             others = pd.read_csv(path, dtype=str, keep_default_na=False)

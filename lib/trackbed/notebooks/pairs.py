@@ -61,9 +61,12 @@ class Pair:
 def _tidy(outputs: list[NotebookNode]) -> list[NotebookNode]:
     kept: list[NotebookNode] = []
     for output in outputs:
-        output.get("data", {}).pop(WIDGET_VIEW, None)
         # Notices can name this machine's folders, and a finished progress bar is empty.
-        if output.get("name") == "stderr" or output.get("data") == {}:
+        if (
+            output.get("name") == "stderr"
+            or output.get("data") == {}
+            or WIDGET_VIEW in output.get("data", {})
+        ):
             continue
         if kept and output.output_type == kept[-1].output_type == "stream":
             kept[-1].text += output.text
