@@ -121,7 +121,10 @@ class Form:
 
 
 def _box(label: str, hint: str) -> Any:
-    return ipywidgets.Text(description=label, placeholder=hint, layout={"width": "36rem"})
+    # Sent key by key to a busy kernel, all but the first letter would arrive after a press of Run.
+    return ipywidgets.Text(
+        description=label, placeholder=hint, continuous_update=False, layout={"width": "36rem"}
+    )
 
 
 def _styled(html: str) -> str:

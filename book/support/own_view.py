@@ -21,8 +21,10 @@ from trackbed.results import html_block
 LISTED_PLACES = 15  # about a screenful; the download has them all
 LISTED_COLUMNS = [
     "site", "chainage", "type", "shape", "trend", "size_mm", "size_lower_mm", "size_upper_mm", "depth_mm",
-    "lower_mm", "upper_mm", "change_mm", "amplitude_mm", "rate_mm_per_year", "reaches_limit_on", "score", "name",
+    "lower_mm", "upper_mm", "change_mm", "amplitude_mm", "rate_mm_per_year", "over_limit", "reaches_limit_on",
+    "score", "name", "latitude", "longitude",
 ]  # fmt: skip
+COORDINATE_DECIMALS = {"latitude": 5, "longitude": 5}  # about a metre
 _SCORE = "Score is the strength of the evidence, and above about 5 it is strong."
 TERMS = {
     "deformations": "Size is how far the ground has moved, positive up, with a 90 % interval. Amplitude is the "
@@ -109,7 +111,7 @@ def _places(kind: str, table: pd.DataFrame) -> str:
     if table.empty:
         return "<p>No place was found in the stretches that could be judged.</p>"
     listed = _with_chainage(table.head(LISTED_PLACES)).filter(LISTED_COLUMNS).dropna(axis=1, how="all")
-    listed = listed.round(dict.fromkeys(listed.select_dtypes("floating"), 1))
+    listed = listed.round(dict.fromkeys(listed.select_dtypes("floating"), 1) | COORDINATE_DECIMALS)
     listed = listed.assign(**{name: listed[name].dt.date for name in listed.select_dtypes("datetime")})
     more = f"<p>The download has all {len(table):,} places.</p>" if len(table) > LISTED_PLACES else ""
     html = tables.readable(listed).to_html(index=False, border=0)

@@ -44,12 +44,18 @@ def contents(folder):
     }
 
 
+@pytest.fixture(scope="module")
+def first_run(tmp_path_factory, root):
+    folder = tmp_path_factory.mktemp("first_run")
+    shutil.copytree(root / "book/support", folder / "book/support")
+    (folder / "book/01_one.py").write_text(CHAPTER)
+    assert main(["figures", str(folder)]) == 0
+    return folder
+
+
 @pytest.fixture
-def book(tmp_path, root):
-    shutil.copytree(root / "book/support", tmp_path / "book/support")
-    (tmp_path / "book/01_one.py").write_text(CHAPTER)
-    assert main(["figures", str(tmp_path)]) == 0
-    return tmp_path
+def book(first_run, tmp_path):
+    return shutil.copytree(first_run, tmp_path, dirs_exist_ok=True)
 
 
 def test_a_second_run_and_experiments_leave_the_book_as_it_was(book):

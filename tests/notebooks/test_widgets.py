@@ -1,21 +1,29 @@
-"""The widgets in real JupyterLab, driven by headless Chromium."""
+"""The widgets and chapter 16's form in real JupyterLab, driven by headless Chromium, and what the form calls."""
 
+import io
+import json
 import os
 import secrets
 import shlex
+import shutil
 import socket
 import subprocess
 import sys
 import time
 
 import nbformat
+import pandas as pd
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 from tests.browser import CHROMIUM, FLAGS
+from tests.io.test_phone import phyphox
 
+import trackbed as tb
+from support import own_view
+from support.own_arguments import sort_arguments
+from support.own_files import Request, examine
 from trackbed.notebooks.home import copy_book
 
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="no Chromium on the PATH to drive JupyterLab with")
 # All widgets share one helper. TRACKBED_WIDGETS="0*,1[0-6]*" drives every chapter's.
 PATTERNS = os.environ.get("TRACKBED_WIDGETS", "00*,02*").split(",")
 SETTLED_MS = 180_000
@@ -24,6 +32,8 @@ SETTLED_MS = 180_000
 @pytest.fixture(scope="module")
 def lab(tmp_path_factory, root):
     """A copy of the book, served by the Makefile's own command in this environment."""
+    if not CHROMIUM:
+        pytest.skip("no Chromium on the PATH to drive JupyterLab with")
     folder, token = tmp_path_factory.mktemp("lab"), secrets.token_hex()
     copy_book(folder)
     (folder / ".venv").symlink_to(sys.prefix)
@@ -73,6 +83,14 @@ def run_all(lab, notebook):
     return page
 
 
+def run_cells(lab, name, *cells):
+    """Write a notebook beside the chapters, and run it in a new tab."""
+    kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
+    notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)), metadata=kernel)
+    nbformat.write(notebook, path := lab[1] / f"book/{name}.ipynb")
+    return run_all(lab, path)
+
+
 @pytest.mark.parametrize("pattern", PATTERNS)
 def test_moving_a_control_redraws_the_figure(lab, pattern):
     notebooks = sorted(lab[1].glob(f"book/{pattern}.ipynb"))
@@ -119,10 +137,7 @@ def test_the_labelling_buttons_save_a_label_and_a_progress_bar_leaves_nothing(la
         "for _ in bar(range(4), 'Waiting'):\n    time.sleep(0.6)",
         "Labeller(tb.simulate_line(3).level, [500.0, 900.0], 'mine.csv').show()",
     ]
-    kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
-    notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)), metadata=kernel)
-    nbformat.write(notebook, lab[1] / "book/labels.ipynb")
-    page = run_all(lab, lab[1] / "book/labels.ipynb")
+    page = run_cells(lab, "labels", *cells)
     picture = page.locator(".widget-vbox img").element_handle()
     before = picture.get_attribute("src")
     page.get_by_role("button", name="Deformation").click()
@@ -130,3 +145,88 @@ def test_the_labelling_buttons_save_a_label_and_a_progress_bar_leaves_nothing(la
     assert (lab[1] / "book/mine.csv").read_text() == "position_m,label\n500.0,1\n"
     assert not page.locator(".jp-Cell").nth(1).locator(".jp-OutputArea").inner_text().strip()
     assert not page.locator('[data-mime-type="application/vnd.jupyter.stderr"]').count()
+
+
+FORM = """
+from support import file_browser
+from support.own_files import Request
+from support.own_form import Form
+file_browser.work_at_the_top()
+Form(Request()).show()
+"""
+DIP_M = 78_000  # far from the sample's ledger
+
+
+def own_level(path):
+    """Write a level with a 20 mm dip, and two columns that could both be the level."""
+    level = tb.simulate_line(2, deformations=[tb.Deformation(1000, 70, 20)]).level
+    columns = {"Top 35 m (mm)": level.level_mm / 2, "Top 120 m (mm)": level.level_mm}
+    pd.DataFrame({"Distance (m)": level.position_m + DIP_M - 1000} | columns).to_csv(path, index=False)
+    return path
+
+
+def test_a_reader_uploads_a_level_settles_a_doubt_and_downloads_the_table(lab, tmp_path):
+    (lab[1] / "bridges.csv").write_text("Type,From,To,Name\nBridge,K77+500,K78+500,=<b>1+1</b>\n")
+    (large := tmp_path / "large.csv").write_bytes(bytes(11_000_000))  # Jupyter carries 10 MB by default
+    page = run_cells(lab, "form", FORM, "!command -v trackbed; ls bridges.csv")
+    form = page.locator(".widget-vbox")
+    run = form.get_by_role("button", name="Run", exact=True)
+    expect(page.locator(".jp-OutputArea").last).to_have_text(f"{lab[1]}/.venv/bin/trackbed bridges.csv")
+
+    for upload in (large, own_level(tmp_path / "mine.csv")):
+        with page.expect_file_chooser() as chooser:
+            form.locator(".widget-upload").first.click()
+        chooser.value.set_files(upload)
+        form.get_by_text(f"Uploaded: {upload.name}").wait_for()
+    form.get_by_label("Structures").fill("bridges.csv")
+    run.click()
+    assert "could be any of columns 2" in form.get_by_role("alert").inner_text()
+
+    form.get_by_label("Arguments").press_sequentially("level=3")
+    run.click()
+    with page.expect_download() as download:
+        form.get_by_role("link", name="deformations.csv").click()
+    (found,) = pd.read_csv(download.value.path()).itertuples()
+    assert found.centre_m == pytest.approx(DIP_M, abs=10) and found.size_mm == pytest.approx(-20, abs=5)
+    assert found.name == "'=<b>1+1</b>"
+    for text in ("=<b>1+1</b>", "level from column 3", "bridges.csv: read 1 structure"):
+        assert text in form.inner_text()
+
+
+def test_the_samples_ledger_goes_only_with_the_sample(tmp_path):
+    request = Request(str(own_level(tmp_path / "mine.csv")), arguments="level=3", level_limit_mm=7)
+    findings = examine(request.or_sample())
+    assert findings.ledger is None and Request().or_sample().structures_file
+    deepest = findings.tables["exceedances"].nsmallest(1, "peak_mm").iloc[0]
+    assert deepest.start_m < DIP_M < deepest.end_m and deepest.peak_mm < -7
+    with pytest.raises(tb.InputError, match="Name one record"):
+        examine(Request(structures_file=request.level_file).or_sample())
+
+    own_view.save(findings, tmp_path / "out")
+    assert len(pd.read_csv(tmp_path / "out/d1_deviation.csv")) == 10
+    with pytest.raises(tb.InputError, match="not an empty folder"):
+        own_view.save(findings, tmp_path / "out")
+
+
+def test_a_phones_zips_give_places_on_a_map(tmp_path):
+    (runs := tmp_path / "runs").mkdir()
+    for year, depth_mm in ((2023, 10), (2024, 60)):
+        dips = [tb.Dip(1000, 40, depth_mm)]
+        ride = tb.simulate_ride(2000, (20, 24), dips, slopes=False, tilt_degrees=0, seed=3).ride
+        last = shutil.make_archive(runs / f"ride_{year}-03-15", "zip", phyphox(tmp_path / "export", ride))
+    findings = examine(Request(ride_file=last))
+    dip = pd.read_csv(io.BytesIO(own_view.downloads(findings)["dips.csv"])).iloc[0]
+    assert dip.centre_m == pytest.approx(1000, abs=20) and f"{dip.latitude:.3f}" in own_view.as_html(findings)
+
+    files = own_view.downloads(examine(Request(runs_folder=str(runs))))
+    site = json.loads(files["sites.geojson"])["features"][0]
+    assert site["geometry"]["coordinates"] == pytest.approx([dip.longitude, dip.latitude], abs=3e-4)
+
+
+def test_typed_arguments_reach_the_call_that_takes_them():
+    typed = "level=3,4, position=Distance (m) decimal=,, ledger_sheet=2, kind=bridge, `min_score=5`"
+    assert sort_arguments(typed, tb.identify) == (
+        {"level": (3, 4), "position": "Distance (m)", "decimal": ","},
+        {"sheet": 2, "kind": "bridge"},
+        {"min_score": 5},
+    )
