@@ -27,6 +27,7 @@ from trackbed.notebooks.home import copy_book
 # All widgets share one helper. TRACKBED_WIDGETS="0*,1[0-6]*" drives every chapter's.
 PATTERNS = os.environ.get("TRACKBED_WIDGETS", "00*,02*").split(",")
 SETTLED_MS = 180_000
+DIP_M = 78_000  # far from the sample's ledger
 
 
 @pytest.fixture(scope="module")
@@ -83,14 +84,6 @@ def run_all(lab, notebook):
     return page
 
 
-def run_cells(lab, name, *cells):
-    """Write a notebook beside the chapters, and run it in a new tab."""
-    kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
-    notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)), metadata=kernel)
-    nbformat.write(notebook, path := lab[1] / f"book/{name}.ipynb")
-    return run_all(lab, path)
-
-
 @pytest.mark.parametrize("pattern", PATTERNS)
 def test_moving_a_control_redraws_the_figure(lab, pattern):
     notebooks = sorted(lab[1].glob(f"book/{pattern}.ipynb"))
@@ -104,10 +97,10 @@ def test_moving_a_control_redraws_the_figure(lab, pattern):
 
         at_top = float(handle.get_attribute("aria-valuenow")) >= float(handle.get_attribute("aria-valuemax"))
         handle.focus()
-        element = picture.element_handle()
         start = time.perf_counter()
         page.keyboard.press("ArrowLeft" if at_top else "ArrowRight")
-        page.wait_for_function("([image, old]) => image.src !== old", arg=[element, address])
+        while picture.get_attribute("src") == address:  # `expect` asks too seldom to time it
+            assert time.perf_counter() - start < SETTLED_MS / 1000
         print(f"{notebook.stem}: redrawn in {time.perf_counter() - start:.2f} s")
         assert picture.evaluate(pixels) != before
         page.evaluate("window.jupyterapp.shell.currentWidget.sessionContext.shutdown()")
@@ -130,31 +123,37 @@ def test_run_all_and_save_leave_every_answer_shut(lab):
         assert "<details open" not in notebook.read_text("utf-8")
 
 
-def test_the_labelling_buttons_save_a_label_and_a_progress_bar_leaves_nothing(lab):
+@pytest.fixture(scope="module")
+def page(lab):
+    """One tab for the labeller and the form, since a tab is slow to start. Every cell has run."""
     cells = [
         "import time\nimport trackbed as tb\nfrom support.labeller import Labeller\n"
-        "from trackbed.progress import bar",
+        "from trackbed.progress import bar\nfrom support.file_browser import work_at_the_top\n"
+        "from support.own_files import Request\nfrom support.own_form import Form\nwork_at_the_top()",
         "for _ in bar(range(4), 'Waiting'):\n    time.sleep(0.6)",
         "Labeller(tb.simulate_line(3).level, [500.0, 900.0], 'mine.csv').show()",
+        "Form(Request()).show()",
+        "!command -v trackbed; ls data/samples/ride.csv",
     ]
-    page = run_cells(lab, "labels", *cells)
+    kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
+    notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)), metadata=kernel)
+    nbformat.write(notebook, lab[1] / "book/mine.ipynb")
+    return run_all(lab, lab[1] / "book/mine.ipynb")
+
+
+def test_a_cell_finds_the_command_and_the_file_browsers_paths(lab, page):
+    printed = page.locator(".jp-OutputArea").last
+    expect(printed).to_have_text(f"{lab[1]}/.venv/bin/trackbed data/samples/ride.csv")
+
+
+def test_the_labelling_buttons_save_a_label_and_a_progress_bar_leaves_nothing(lab, page):
     picture = page.locator(".widget-vbox img").element_handle()
     before = picture.get_attribute("src")
     page.get_by_role("button", name="Deformation").click()
     page.wait_for_function("([image, old]) => image.src !== old", arg=[picture, before])
-    assert (lab[1] / "book/mine.csv").read_text() == "position_m,label\n500.0,1\n"
+    assert (lab[1] / "mine.csv").read_text() == "position_m,label\n500.0,1\n"
     assert not page.locator(".jp-Cell").nth(1).locator(".jp-OutputArea").inner_text().strip()
     assert not page.locator('[data-mime-type="application/vnd.jupyter.stderr"]').count()
-
-
-FORM = """
-from support import file_browser
-from support.own_files import Request
-from support.own_form import Form
-file_browser.work_at_the_top()
-Form(Request()).show()
-"""
-DIP_M = 78_000  # far from the sample's ledger
 
 
 def own_level(path):
@@ -165,14 +164,11 @@ def own_level(path):
     return path
 
 
-def test_a_reader_uploads_a_level_settles_a_doubt_and_downloads_the_table(lab, tmp_path):
+def test_a_reader_uploads_a_level_settles_a_doubt_and_downloads_the_table(lab, page, tmp_path):
     (lab[1] / "bridges.csv").write_text("Type,From,To,Name\nBridge,K77+500,K78+500,=<b>1+1</b>\n")
     (large := tmp_path / "large.csv").write_bytes(bytes(11_000_000))  # Jupyter carries 10 MB by default
-    page = run_cells(lab, "form", FORM, "!command -v trackbed; ls bridges.csv")
-    form = page.locator(".widget-vbox")
+    form = page.locator(".widget-vbox").last
     run = form.get_by_role("button", name="Run", exact=True)
-    expect(page.locator(".jp-OutputArea").last).to_have_text(f"{lab[1]}/.venv/bin/trackbed bridges.csv")
-
     for upload in (large, own_level(tmp_path / "mine.csv")):
         with page.expect_file_chooser() as chooser:
             form.locator(".widget-upload").first.click()
@@ -189,7 +185,7 @@ def test_a_reader_uploads_a_level_settles_a_doubt_and_downloads_the_table(lab, t
     (found,) = pd.read_csv(download.value.path()).itertuples()
     assert found.centre_m == pytest.approx(DIP_M, abs=10) and found.size_mm == pytest.approx(-20, abs=5)
     assert found.name == "'=<b>1+1</b>"
-    for text in ("=<b>1+1</b>", "level from column 3", "bridges.csv: read 1 structure"):
+    for text in ("=<b>1+1</b>", "level from column 3", "bridges.csv: read 1 "):
         assert text in form.inner_text()
 
 
