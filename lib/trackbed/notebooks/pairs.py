@@ -28,7 +28,7 @@ class Pair:
     """A chapter as it was when a run began. What a reader saves after that is never replaced."""
 
     def __init__(self, script: Path) -> None:
-        self.script, self.notebook = script, script.with_suffix(".ipynb")
+        self.name, self.script, self.notebook = script.stem, script, script.with_suffix(".ipynb")
         self._texts = self._read()
         self.source = jupytext.reads(self._texts[script], "py")
         cells = [cell.source for cell in self.source.cells if "parameters" in cell.metadata.get("tags", [])]
@@ -61,12 +61,9 @@ class Pair:
 def _tidy(outputs: list[NotebookNode]) -> list[NotebookNode]:
     kept: list[NotebookNode] = []
     for output in outputs:
+        data = output.get("data")
         # Notices can name this machine's folders, and a finished progress bar is empty.
-        if (
-            output.get("name") == "stderr"
-            or output.get("data") == {}
-            or WIDGET_VIEW in output.get("data", {})
-        ):
+        if output.get("name") == "stderr" or data == {} or WIDGET_VIEW in (data or {}):
             continue
         if kept and output.output_type == kept[-1].output_type == "stream":
             kept[-1].text += output.text
