@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from datetime import datetime
-from functools import partial
 from pathlib import Path
 from threading import Event
 from typing import Any
@@ -112,14 +111,14 @@ def _kernels() -> Iterator[Callable[..., Future[NotebookNode]]]:
     """
     pool, stop = ThreadPoolExecutor(WORKERS), Event()
     try:
-        yield partial(pool.submit, _run, stop=stop)
+        yield lambda *arguments: pool.submit(_run, stop, *arguments)
     finally:
         stop.set()
         pool.shutdown(cancel_futures=True)
 
 
 def _run(
-    source: NotebookNode, given: dict[str, Any], cwd: Path, name: str, variables: dict[str, str], stop: Event
+    stop: Event, source: NotebookNode, given: dict[str, Any], cwd: Path, name: str, variables: dict[str, str]
 ) -> NotebookNode:
     """Run one notebook as papermill would, but in a kernel that we choose and can stop."""
 
