@@ -79,9 +79,9 @@ show(truth[["centre_m", "type", "shape", "length_m", "size_mm", "peak_mm", "repo
 #
 # ## Try it
 #
-# Step through the events, clearest first.
+# Step through the events, clearest first. The slider needs JupyterLab: choose Run > Run All Cells.
 
-# %%
+# %% tags=["nbval-ignore-output"]
 found.explore()
 
 # %% [markdown]

@@ -33,8 +33,8 @@ from support import level_schematics, waveforms
 from support.chapter import Chapter
 from support.exercises import solution
 from support.inertial import read_sensors
+from support.widgets import explore, slider
 from trackbed import filters
-from trackbed.notebooks.widgets import explore, slider
 
 chapter = Chapter("A")
 

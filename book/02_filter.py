@@ -33,8 +33,8 @@ import trackbed as tb
 from support import waveforms
 from support.chapter import Chapter
 from support.exercises import solution
+from support.widgets import explore, slider
 from trackbed import filters
-from trackbed.notebooks.widgets import explore, slider
 
 chapter = Chapter("A")
 

@@ -38,9 +38,9 @@ from support.chapter import Chapter
 from support.exercises import solution
 from support.labeller import Labeller, candidates_m
 from support.labels import line_windows
+from support.widgets import explore, slider
 from trackbed import filters, metrics
 from trackbed.models import backend, cnn
-from trackbed.notebooks.widgets import explore, slider
 from trackbed.plots import style
 
 keras = backend.keras()  # `import keras`, without TensorFlow's notices

@@ -35,10 +35,10 @@ from support.chapter import Chapter
 from support.exercises import solution
 from support.labels import line_windows
 from support.tables import show
+from support.widgets import explore, slider
 from trackbed import filters, metrics
 from trackbed.matching import TYPES, curve_rise_mm, match, vertical_curves
 from trackbed.models import cnn
-from trackbed.notebooks.widgets import explore, slider
 from trackbed.plots import style
 from trackbed.plots.levels import draw_level
 

@@ -34,7 +34,7 @@ import trackbed as tb
 from support.chapter import Chapter
 from support.exercises import solution
 from support.tables import show
-from trackbed.notebooks.widgets import explore, slider
+from support.widgets import explore, slider
 from trackbed.plots import style
 
 chapter = Chapter("A")

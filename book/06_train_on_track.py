@@ -38,7 +38,7 @@ import trackbed as tb
 from support import parameter_tables, train_figures, train_schematics
 from support.chapter import Chapter
 from support.exercises import solution
-from trackbed.notebooks.widgets import explore, slider
+from support.widgets import explore, slider
 
 chapter = Chapter("B")
 

@@ -37,7 +37,7 @@ from support import sensitivity, train_figures
 from support.chapter import Chapter
 from support.exercises import solution
 from support.protocol import Protocol, choose_car
-from trackbed.notebooks.widgets import explore, slider
+from support.widgets import explore, slider
 
 chapter = Chapter("B")
 protocol = Protocol(choose_car(car, vehicle), speeds_m_s, roughness_seed, longest_wave_m)

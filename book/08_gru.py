@@ -38,9 +38,9 @@ from support import gru_figures, gru_recipes, paper_b, train_schematics
 from support.chapter import Chapter
 from support.exercises import solution
 from support.protocol import Protocol, choose_car, r2_by_case
+from support.widgets import explore, slider
 from trackbed import metrics
 from trackbed.models import backend
-from trackbed.notebooks.widgets import explore, slider
 
 keras = backend.keras()  # `import keras`, without TensorFlow's notices
 chapter = Chapter("B")

@@ -40,7 +40,7 @@ from support import gru_figures, paper_b
 from support.chapter import Chapter
 from support.exercises import solution
 from support.protocol import Protocol, choose_car, r2_by_case
-from trackbed.notebooks.widgets import explore, slider
+from support.widgets import explore, slider
 from trackbed.plots import style
 
 chapter = Chapter("B")

@@ -39,8 +39,8 @@ from support import gru_figures, gru_recipes, paper_b
 from support.chapter import Chapter
 from support.exercises import solution
 from support.stand_in import SHORT_M, field_stand_in
+from support.widgets import explore, slider
 from trackbed import metrics
-from trackbed.notebooks.widgets import explore, slider
 
 chapter = Chapter("B")
 if bool(ride_file) != bool(level_file):

@@ -34,8 +34,8 @@ from support import gru_figures, gru_recipes, paper_b
 from support.chapter import Chapter
 from support.exercises import solution
 from support.protocol import Protocol
+from support.widgets import explore, slider
 from trackbed.models import backend
-from trackbed.notebooks.widgets import explore, slider
 
 keras = backend.keras()  # `import keras`, without TensorFlow's notices
 chapter = Chapter("B")

@@ -38,9 +38,9 @@ import trackbed as tb
 from support import waveforms
 from support.chapter import Chapter
 from support.exercises import solution
+from support.widgets import explore, slider
 from trackbed import filters, metrics
 from trackbed.field.detection import matched
-from trackbed.notebooks.widgets import explore, slider
 from trackbed.plots import style
 from trackbed.simulator.route import ballastless_psd
 
@@ -245,6 +245,9 @@ print(joined.summary()[1])
 joined.table[["centre_m", "shape", "length_m", "size_mm", "size_lower_mm", "size_upper_mm"]].round()
 
 # %% [markdown]
+# We planted a trough of 150 mm, a drop of 50 mm and a dip of 22 mm. Ordinary track wanders too, and what it does at
+# a site is counted in the size. So about one interval in ten misses, and a faint extra row may be that wander alone.
+#
 # ## The paper beside ours
 
 # %%
@@ -346,9 +349,9 @@ explore(look, depth_mm=slider(10, 0, 30, 1), length_m=slider(90, 30, 200, 10))
 
 # %% [markdown]
 # And here are the events of the long line, clearest first. Go to the far end to see what a marginal one is
-# like.
+# like. The slider needs JupyterLab.
 
-# %%
+# %% tags=["nbval-ignore-output"]
 scans["matched"].explore()
 
 # %% [markdown]

@@ -36,9 +36,9 @@ from support.chapter import Chapter
 from support.exercises import solution
 from support.history import compared, simulate_history
 from support.sinking import Sinking
+from support.widgets import explore, slider
 from trackbed import filters
 from trackbed.field.alignment.fingerprints import fingerprint, short_waves
-from trackbed.notebooks.widgets import explore, slider
 from trackbed.plots import style
 
 chapter = Chapter()

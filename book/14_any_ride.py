@@ -33,9 +33,9 @@ import trackbed as tb
 from support import classical, gru_recipes, ride_figures
 from support.chapter import Chapter
 from support.exercises import solution
+from support.widgets import explore, slider
 from trackbed.field.settlement.car import transmissibility
 from trackbed.models.gru_data import Records, sample_means
-from trackbed.notebooks.widgets import explore, slider
 from trackbed.plots import style
 from trackbed.plots.rides import shade_dips
 

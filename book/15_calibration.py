@@ -35,9 +35,9 @@ from support import ride_figures
 from support.chapter import Chapter
 from support.exercises import solution
 from support.stand_in import field_stand_in
+from support.widgets import explore, slider
 from trackbed import filters
 from trackbed.metrics import r2
-from trackbed.notebooks.widgets import explore, slider
 from trackbed.plots import rides, style
 
 chapter = Chapter()

@@ -37,8 +37,8 @@ from support import any_track_recipe, fresh_track, gru_figures, gru_recipes, pap
 from support.chapter import Chapter
 from support.exercises import solution
 from support.protocol import r2_by_case
+from support.widgets import explore, slider
 from trackbed.models import backend
-from trackbed.notebooks.widgets import explore, slider
 
 keras = backend.keras()  # `import keras`, without TensorFlow's notices
 chapter = Chapter()

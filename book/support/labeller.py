@@ -11,9 +11,9 @@ from scipy import signal
 
 import trackbed as tb
 from support import waveforms
+from support.widgets import draw_into, show_widget
 from trackbed.channel import prepare
 from trackbed.io.output import staged, write_csv
-from trackbed.notebooks.widgets import draw_into, show_widget
 from trackbed.validation import require_known
 
 APART_M = 400.0  # between two candidates, so that one wave is not offered twice

@@ -133,7 +133,7 @@ def _identify(arguments: Namespace) -> None:
     settings = {name: vars(arguments)[name] for name in ("method", "min_score", "waveband_m", "causal")}
     found = tb.identify(level, ledger, **settings)
     files = {"deformations.csv": found.table, "unjudged.csv": found.unjudged}
-    _save(arguments, files | {"deformations.png": png(found.plot)}, level, ledger, found)
+    _save(arguments, files | {"deformations.png": png(found.plot)}, ledger, found)
 
 
 def _settlement(arguments: Namespace) -> None:

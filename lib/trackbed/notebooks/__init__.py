@@ -1,1 +1,1 @@
-"""What the notebooks stand on: `Chapter` and `explore` inside one, `runner` and `report` around them."""
+"""Run notebooks: the chapters, and the templates of reports."""

@@ -167,13 +167,16 @@ class Deformations(Result):
         >>> tb.identify(tb.simulate_line(3, deformations=0).level, min_score=99).explore()
         There are no events to step through.
         """
-        from trackbed.notebooks.widgets import explore, slider
+        from ipywidgets import IntSlider, interact
 
         order = self.table.sort_values("score", ascending=False).index
         if order.empty:
             print("There are no events to step through.")
-        else:
-            explore(lambda rank: self.plot_event(order[rank - 1]), rank=slider(1, 1, len(order), 1))
+            return
+
+        @interact(rank=IntSlider(min=1, max=len(order), continuous_update=False))
+        def draw(rank: int) -> None:
+            self.plot_event(order[rank - 1])
 
 
 def identify(
