@@ -134,8 +134,8 @@ found.explore()
 # %% [markdown]
 # <details><summary>Worked solution</summary>
 #
-# Size is the height of the wave. Evidence is that height measured against what ordinary track does at the
-# same place and wavelength. Ordinary track has more long waves than short ones, and some stretches are
+# Size is how far the ground moved. Evidence is the wave that this makes, measured against what ordinary track does at
+# the same place and wavelength. Ordinary track has more long waves than short ones, and some stretches are
 # rougher than others. So a short wave on smooth track is better evidence than a long one of the same height
 # on rough track. The two rankings agree when the largest events stand far apart in size, and part when they
 # do not.

@@ -106,7 +106,7 @@ chapter.figure(figure, "three_histories", "The amplitude of each of the three si
 # The sum grows with the square of the time covered, but only in proportion to the number of runs. Spreading
 # the same runs over twice the time is worth as much as making four times as many.
 #
-# `evolve` calls each site *stable*, *growing* or *seasonal*. That verdict is about the time since the last
+# `evolve` calls each site *stable*, *growing*, *seasonal* or *undetermined*. That is about the time since the last
 # repair, so a site that sank for years can be stable. Here is the rate before the repair, by hand. The slope
 # of a least-squares line is
 #
@@ -128,7 +128,7 @@ print(f"The ground sank by {settling_mm_per_year} mm a year.")
 # %% [markdown]
 # The rate on the ground is higher, and both are right. The channel and the low-pass keep only a share of a
 # dip's depth, and so only the same share of its growth. An amplitude tells you that a site is moving, and
-# which of two similar sites moves faster. It is not a levelling survey.
+# which of two similar sites moves faster. The table's `change_mm` estimates the ground's own movement.
 #
 # ## The paper beside ours
 #

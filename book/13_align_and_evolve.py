@@ -67,7 +67,7 @@ chapter.figure(result.plot().figure, "evolution_map", "A line through three year
 # $$\rho(s) = \frac{\sum_x y(x)\,z(x+s)}{\sqrt{\sum_x y(x)^2 \, \sum_x z(x+s)^2}}$$
 #
 # On a viaduct this has a trap. Each 32 m girder has the same upward bow, or *camber*, so the run also
-# matches one girder along, and after tamping that false match can be the best. The cure is *whitening*: we
+# matches one girder along, and after tamping (packing the ballast) that false match can be the best. The cure is *whitening*: we
 # scale every wavelength to about the same strength. Camber lives at a few wavelengths only, and then counts
 # for no more than any others.
 
@@ -137,9 +137,11 @@ chapter.figure(figure, "run_and_change", "Places that sink are lost in one run, 
 
 # %% [markdown]
 # The shaded places are the ones that sink. Mind the two scales. In the run they are lost among far larger waves,
-# and in the change they are the largest. `evolve` gives that change to the search of
+# and in the change they are among the largest. Not every trough there is real: where a run has a tall wave, a gain
+# that is a little out leaves a copy of it. `evolve` takes each run's gain out, and gives the change to the search of
 # [chapter 12](12_whole_line.ipynb), which whitens it and matches shapes to it. So `change_mm` is how far the *ground*
 # moved, which is several times the wave that we drew. No ledger is needed, since the curves cancel too.
+# The bounds are a 90 % interval. A site that is `seen_in` the change alone counts its amplitude from the first run.
 
 # %%
 sunk = tb.evolve(quarterly).table.query("trend == 'growing'").sort_values("centre_m")
@@ -153,8 +155,9 @@ sizes.assign(true_mm=metro.truth["change_mm"].to_numpy()[nearest]).round(1).roun
 #
 # ### How small a change, for how many runs?
 #
-# Let one run's error alone give a site's size to within $\sigma$. For $N$ evenly spaced runs, the variance of a
-# least-squares slope makes the error of the whole change
+# Let one run's error alone give a site's size to within $\sigma$. For $N$ evenly spaced runs, a least-squares
+# slope has the variance $\sigma^2 / \sum (t_k - \bar t)^2$. Over a span $T$, that sum is $T^2 N (N+1) / (12 (N-1))$. The
+# whole change is $T$ times the slope, so its error is
 #
 # $$\sigma_N = \sigma \sqrt{\frac{12\,(N-1)}{N\,(N+1)}}$$
 #
@@ -168,7 +171,8 @@ difference = tb.align(quarterly[metro.dates[1]], earliest)
 slope = np.diff(np.interp(x[::4], difference.position_m, difference.level_mm) - earliest.level_mm[::4])
 dip = np.diff(np.sin(np.pi * np.arange(51) / 50) ** 2)  # 50 m long and 1 mm in size, at every metre
 sizes_mm = np.correlate(slope, dip) / (dip @ dip)
-sigma_mm = np.nanmedian(abs(sizes_mm)) / 0.675 / np.sqrt(2)  # a difference holds the errors of two runs
+sigma_mm = np.nanmedian(abs(sizes_mm)) / 0.675  # the median size of a normal error is 0.675 deviations
+sigma_mm /= np.sqrt(2)  # a difference holds the errors of two runs
 
 count = np.array([2, 3, 4, 8, 16, 52])
 shows_mm = 4 * sigma_mm * np.sqrt(12 * (count - 1) / (count * (count + 1)))
@@ -176,8 +180,9 @@ pd.DataFrame([shows_mm.round(1)], ["The change that shows (mm)"], pd.Index(count
 
 # %% [markdown]
 # A third run adds nothing to the size of the change, since it sits at the middle of the line. It does show whether
-# the movement is steady. After that the gain is slow: it takes about four times the runs to halve the change that
-# shows. Waiting is cheaper, because the ground goes on sinking while the error stays as it is. Wear sets a floor
+# the movement is steady. After that the gain is slow: at best, four times the runs halve the change that
+# shows. The intervals above are wider than these errors, since a real site's length and shape are unknown too.
+# Waiting is cheaper, because the ground goes on sinking while the error stays as it is. Wear sets a floor
 # that no number of runs gets under, since it is real change.
 #
 # ### The same from a phone
@@ -190,14 +195,18 @@ pd.DataFrame([shows_mm.round(1)], ["The change that shows (mm)"], pd.Index(count
 rides = {day: tb.read_ride(table) for day, table in metro.rides(each_date=2).items()}
 by_phone = tb.evolve(rides)
 print(f"Found by phone: {metro.score(by_phone.table)['found']:.0%} of the places that sink.")
+print(*by_phone.summary()[-1:])
 chapter.figure(
     by_phone.plot_route().figure, "route_plan", "The sites that a phone found, on a plan of the route"
 )
 
 # %% [markdown]
+# A place at a station is missed however deep it is, since what a car feels of the track goes with the square of its
+# speed. A marker that is not growing is an old dip, which the latest ride shows by itself.
+#
 # ## Telling growth from a new instrument
 #
-# Back on our first line, the railway bought a new train halfway through, whose channel keeps longer waves. Every dip
+# Back on our first line, the railway bought a new train halfway through, whose channel keeps longer waves. Every site
 # grew overnight. So did the long waves of ordinary track, and that gives the game away. But track changes too, so
 # `evolve` asks *how* a run differs from the others.
 #
@@ -236,7 +245,7 @@ chapter.figure(ax.figure, "instrument_change", "A new instrument makes a stable 
 #
 # Given your limit, sites that are over it come first, whatever their trend. Each growing site is carried on to the
 # day when it gets there, and that day has a range. The limit is on the
-# low-passed amplitude, which is a third of the depth or less. It is not your standard's limit on the level:
+# low-passed amplitude, which is usually about a third of the depth. It is not your standard's limit on the level:
 # take it from sites on your own line that have needed work.
 
 # %%
@@ -250,7 +259,8 @@ worst.assign(reaches_limit=result.table["reaches_limit_on"].dt.to_period("Y")).h
 #
 # The paper overlays three chosen sites, and does not say how its runs were brought to one chainage, so it has
 # no figure to compare. We can do something that it could not, and check the verdicts against the truth. We
-# mark the true sites whose own trace reaches 2 mm; the map also holds fainter ones.
+# mark the true sites whose own trace reaches 2 mm; the map also holds fainter ones, and a faint stable site can be
+# ordinary track.
 
 # %%
 checked = compared(line, result)
@@ -283,9 +293,9 @@ for count in (5, 9):
 #
 # - **A short record is a poor gauge.** With only a kilometre, there is little ordinary track to measure a new
 #   instrument by, and real growth may be lost in the doubt.
-# - **A mid-wave channel hides long places.** It shows a place about as long as its longest wave, and little of a
-#   longer one. It shows no site that stands still.
-# - **A phone is blind at stations.** What it feels of the track goes with the square of the speed.
+# - **A mid-wave channel hides long places.** It can show a place about as long as its longest wave, if that
+#   sinks enough, and little of a longer one. It shows no site that stands still.
+# - **A phone is blind at stations**, and sees less wherever the train is slow.
 # - **The earliest run's chainage is taken as true.** If it is 50 m out, so is every site.
 #
 # ## Try it
@@ -350,6 +360,7 @@ with solution():
     for longest_m in (70, 42):
         table = tb.evolve(metro.runs(tb.Instrument(longest_m))).table
         seen = [(abs(table["centre_m"] - centre_m) < 50).any() for centre_m in metro.truth["centre_m"]]
-        lost_m = metro.truth["length_m"][~np.array(seen)].round().tolist()
-        print(f"Up to {longest_m} m, the lengths of the places that are lost: {lost_m or 'none'}")
+        lost = metro.truth[~np.array(seen)].itertuples()
+        named = ", ".join(f"{-each.change_mm:.0f} mm over {each.length_m:.0f} m" for each in lost)
+        print(f"Up to {longest_m} m, these are lost: {named or 'none'}.")
     print("The shallow and the long go first. Most of a long one lies beyond the channel's edge.")

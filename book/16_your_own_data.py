@@ -149,8 +149,8 @@ ranked[["centre_m", "type", "shape", "score", "size_mm", "size_lower_mm", "size_
 # ## The figures that your standard asks for
 #
 # A `Level` is two plain arrays, so the usual measures of track quality take a line each. Here are the standard
-# deviation of D1 (3-25 m) in each 200 m, and every place where the level passes a limit that you type. The
-# form gives both as downloads.
+# deviation of D1 (3-25 m) in each 200 m, and every stretch of 2 m or more in which the level passes a limit that
+# you type. The form gives both as downloads.
 
 # %%
 d1 = filters.waveband(level, longest_m=25, shortest_m=3)
@@ -170,13 +170,14 @@ for part in filters.stretches_of(over):
 # | You have | Do this |
 # | --- | --- |
 # | Columns for D1, D2 and D3 | Nothing: they are summed |
-# | A mid-chord record of 10-60 m | Give `chord_m`, unless the header does. The long waves are restored |
+# | A mid-chord record of 9-65 m | Give `chord_m`, unless the header does. The long waves are restored |
 # | A level that is positive down | Give `positive="down"`, unless the header says so |
 # | A filter that ran one way | The ledger's curves show it. With no ledger, give `causal` to `identify` |
 #
 # A *mid-chord* record is the rail's offset from the middle of a straight line between two points on it. A
-# chord of length $c$ shows each wave times $1 - \cos(\pi f c)$. That is small for a long wave, but known, so
-# it can be divided out. Here is a 20 mm dip through a 20 m chord.
+# chord of length $c$ shows each wave times $1 - \cos(\pi f c)$, where $f$ is one over its wavelength. That is
+# small for a long wave, but known, so it can be divided out. Only waves of $c/2$, $c/4$ and so on vanish for good.
+# Here is a 20 mm dip through a 20 m chord.
 
 # %%
 line = tb.simulate_line(
@@ -192,8 +193,8 @@ tb.identify(restored, line.ledger).table[["centre_m", "shape", "size_mm"]].round
 #
 # Put each run's date in its name, year first, as in `run_2024-03-15.csv`. The runs need not agree on the
 # chainage or come from one train: [chapter 13](13_align_and_evolve.ipynb) explains why. Given a limit,
-# `evolve` says when each growing site will reach it. The limit is on the low-passed amplitude, which is a
-# third of the depth or less. It is not your standard's limit on the level: take it from sites on your own
+# `evolve` says when each growing site will reach it. The limit is on the low-passed amplitude, which is usually
+# about a third of the depth. It is not your standard's limit on the level: take it from sites on your own
 # line that have needed work.
 
 # %%
@@ -256,7 +257,8 @@ tb.read_level(export, level="Top 120 m (mm)")
 #   curves, a level that is positive down gives a report full of heaves, and a ledger 200 m out gives wrong
 #   types.
 # - **Your channel may be the wrong one.** Many exports hold only waves up to 42 m or 70 m. That is an error and
-#   not an empty report; ask for the long-wave channel, D3 or a chord.
+#   not an empty report; ask for the long-wave channel, D3 or a chord. With two runs or more, `evolve` works in
+#   any waveband.
 #
 # ## Try it
 #

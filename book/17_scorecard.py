@@ -112,8 +112,8 @@ scorecard.show_items(made[made["file"].str.startswith("paper")].sort_values("fil
 #
 # - **A scan for a whole line**, which counts its false alarms, sees inside vertical curves and gives sizes
 #   ([chapter 12](12_whole_line.ipynb)).
-# - **`align` and `evolve`**, which line up the runs of many years and find rates, repairs and seasons
-#   ([chapter 13](13_align_and_evolve.ipynb)).
+# - **`align` and `evolve`**, which line up the runs of many years and find rates, repairs and seasons, and
+#   movement that no single run shows, from levels or a phone ([chapter 13](13_align_and_evolve.ipynb)).
 # - **`estimate_settlement`**, for many dips or none, anywhere, on real slopes, from a phone, with a band of
 #   uncertainty ([chapter 14](14_any_ride.ipynb)).
 # - **`calibrate`**, for a vehicle whose parameters nobody knows ([chapter 15](15_calibration.ipynb)).

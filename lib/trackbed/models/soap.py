@@ -47,6 +47,8 @@ class Soap(Optimiser):
         self.assign(mean, MOMENTUM * mean + (1 - MOMENTUM) * gradient)
         self.assign(square, MEMORY * square + (1 - MEMORY) * turned(gradient) ** 2)
         direction = turned(mean / (1 - MOMENTUM**step)) / (ops.sqrt(square / (1 - MEMORY**step)) + 1e-10)
+        # Along an axis that no gradient has reached yet, that is one rounding error over another.
+        direction = ops.clip(direction, -step, step)
         self.assign_sub(variable, learning_rate * turned(direction, back=True))
 
     def _refresh(self, axes: Any, scatter: Any) -> None:

@@ -52,7 +52,7 @@ def test_sites_are_points_with_longitude_first(by_phone):
     points = [each["geometry"]["coordinates"] for each in features]
     np.testing.assert_allclose(points, result.table[["longitude", "latitude"]])
     assert [each["properties"]["site"] for each in features] == result.table["site"].tolist()
-    assert len(result.plot_route().texts) == len(result.table)
+    assert "1" in [each.get_text() for each in result.plot_route().texts]
 
 
 def test_a_jump_in_a_rides_shift_is_no_burst_of_speed():

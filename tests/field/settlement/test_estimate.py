@@ -315,7 +315,7 @@ def test_the_command_writes_its_files_or_nothing(run, tmp_path, capsys):
     assert main([*command, "--vehicle", "secondary_stiffness_N_m", "-1"]) == 2
     assert "more than 0" in capsys.readouterr().err and not (tmp_path / "out").exists()
     assert main(command) == 0
-    assert {each.name for each in (tmp_path / "out").iterdir()} == {
+    assert {each.name for each in (tmp_path / "out").glob("[!.]*")} == {
         "settlement.csv",
         "dips.csv",
         "unjudged.csv",

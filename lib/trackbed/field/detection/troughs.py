@@ -19,6 +19,7 @@ NEARLY_LONG_M, SHOULDER_M = 145.0, 100.0  # and one this long is a part of any t
 BORNE_OUT = 0.3  # and so is a long step, if the profile's own rise differs from it by this share
 OVERLAP = 0.25  # of a flank, that must lie in such a shape
 STEEPEST_PART = 0.25  # a step on a flank is a part of it, unless it is shorter than this share
+OWN_DROP = 2.0  # and it must be this many times as steep, to be a drop of its own
 PAST_ENDS_M = 20.0  # a real shape tails off beyond the ends of its cosine
 GIRDER_SAMPLES = 4  # an average over one span hides its camber
 LEAST_SLOPE_PERMILLE = 0.04  # the last few per cent of a trough's sides are gentler than this
@@ -60,9 +61,17 @@ def with_troughs(events: pd.DataFrame, record: Thinned) -> pd.DataFrame:
             short = short[~(alike & short["centre_m"].between(*x[each][[0, -1]]))]
         overlapping = (long["start_m"] < x[own[-1].stop - 1]) & (long["end_m"] > x[own[0].start])
         rows[-1]["score"] = long["score"][overlapping].max()
-    return pd.concat([short, pd.DataFrame(rows)] if rows else [short]).sort_values(
-        "centre_m", ignore_index=True
-    )
+    events = pd.concat([short, pd.DataFrame(rows)] if rows else [short])
+    return events[~_is_part_of_a_descent(events)].sort_values("centre_m", ignore_index=True)
+
+
+def _is_part_of_a_descent(events: pd.DataFrame) -> np.ndarray:
+    """Which steps lie in a long step that goes the same way, and are not much steeper than it."""
+    slope = (events["size_mm"] / events["length_m"]).where(events["shape"] == "step").to_numpy()
+    centre_m, length_m = events[["centre_m", "length_m"]].to_numpy().T
+    inside = abs(centre_m[:, None] - centre_m) < (length_m - length_m[:, None]) / 2
+    steeper = slope[:, None] / slope
+    return (inside & (length_m > LONG_M) & (steeper > 0) & (steeper < OWN_DROP)).any(axis=1)
 
 
 def _levelled(events: pd.DataFrame, record: Thinned) -> pd.DataFrame:

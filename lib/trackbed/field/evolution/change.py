@@ -5,9 +5,10 @@ from scipy import ndimage, sparse
 from scipy.sparse.linalg import spsolve
 
 from trackbed.field.evolution.gains import filtered
+from trackbed.field.evolution.movements import MOVEMENTS, courses, prefer_dips
 from trackbed.field.evolution.stack import STACK_CYCLES, STACK_STEP_M, Stack
 from trackbed.field.evolution.trends import SAME_DATE_YEARS
-from trackbed.field.search.bank import Bank, Family
+from trackbed.field.search.bank import Bank
 from trackbed.field.search.noise import MEDIAN_SQUARE, flattening, local_variance, roughness_of
 from trackbed.field.search.pursuit import CLEAR_SCORE, Found
 from trackbed.field.search.refit import Whitened
@@ -16,17 +17,9 @@ from trackbed.field.search.sections import search_record
 from trackbed.field.search.shapes import forms, linearised, profiles_mm, to_fit, trace_of
 from trackbed.records import Floats
 
-# Most ground that moves, sinks.
-MOVEMENTS = [
-    Family("heave", (18, 104), (0.35, 0.03), (6, 8), 0.8, (-0.4, 0.0, 0.4)),
-    Family("heave", (116, 162), (0.03, 0.005), (9, 12), 0.8, (-0.4, 0.0, 0.4)),
-    Family("step", (38, 155), (0.01, 0.01), (8, 12), 0.8),
-    Family("s_wave", (38, 155), (0.01, 0.01), (8, 12), 0.8),
-]
-MOVING_PER_KM = 0.3  # how many of those stand clear
+MOVING_PER_KM = 0.3  # places that stand clear
 LEAST_LOG_ODDS = 0.5  # wear is change too, and at even odds it gives four false alarms in 100 km
 OTHER_COURSES = 0.1  # as common as steady movement, for each of the others
-COLDEST_YEARS = 0.12  # mid-February
 SHORTEST_M = 11.0  # the shortest wave that is read
 PAST_THE_EDGE = 3.0  # a filter presses noise down with the waves, so this much longer ones are lifted back
 FIRST_GAIN, FIRST_RIDE_GAIN = 0.1, 0.7  # the least that is undone, until the noise has shown its spectrum
@@ -45,6 +38,7 @@ SCATTER_SAMPLES = 15  # over which the runs' scatter about their course is avera
 USUAL_SCATTER = 1.5  # a place is noisy where they scatter so much more than elsewhere
 # What a run's gain and place are still out by, which makes curves and old dips seem to change.
 RUN_GAIN_ERROR, PLACE_ERROR_M = 0.01, 0.15
+NO_SHAPES = to_fit(forms("heave", [], 0, 1, 0), 0)
 
 
 class Change:
@@ -76,19 +70,9 @@ class Change:
 
         A shape's `size` is the factor from the size that fits best to the median of its posterior.
         """
-        none = to_fit(forms("heave", [], 0, 1, 0), 0)
-        shapes, errors = [none], [np.empty(0)]
-        usual_count = MOVING_PER_KM * self.usable.sum() * STACK_STEP_M / 1000
-        for number, course in enumerate(_courses(self.years) if self.usable.any() else []):
-            steady = number == 0
-            families = [each.times(1 if steady else OTHER_COURSES) for each in MOVEMENTS]
-            found = Found(none, np.empty(0))
-            for done in range(SPECTRUM_ROUNDS if steady else 1):
-                # A large place that moves unsteadily scatters about the course, until its shape is known.
-                record = self._along(course, found.shapes, steady, with_scatter=done > 0 or not steady)
-                plenty = max(found.log_plenty(usual_count), 0) if len(found.shapes) else 0
-                bank, log_prior = Bank(families, record.response), np.full(self.count, plenty)
-                found = search_record(record, bank, log_prior, found.shapes, min(limit, 0), False)
+        shapes, errors = [NO_SHAPES], [np.empty(0)]
+        for number, course in enumerate(courses(self.years) if self.usable.any() else []):
+            found = self._search_along(course, number == 0, min(limit, 0))
             found = found.only(found.shapes["score"] > limit + LEAST_LOG_ODDS)
             self.left_mm = self._without(found.shapes)
             ratios = found.draws["size"] / found.shapes["size"][:, None]
@@ -97,8 +81,24 @@ class Change:
             shapes.append(found.shapes)
             errors.append(ratios.std(axis=1).filled(1))
         if len(shapes) > 1:  # what moved unsteadily passed for noise, until it was found
-            self._along(self.years + 1e-9 * np.arange(len(self.years)), none, learn=True)
+            self._along(self.years + 1e-9 * np.arange(len(self.years)), NO_SHAPES, learn=True)
         return np.concatenate(shapes), np.concatenate(errors)
+
+    def _search_along(self, course: Floats, steady: bool, limit: float) -> Found:
+        """Search in rounds. A place that takes another course scatters about this one, until its shape is known."""
+        families = [each.times(1 if steady else OTHER_COURSES) for each in MOVEMENTS]
+        usual_count = MOVING_PER_KM * self.usable.sum() * STACK_STEP_M / 1000
+        found = Found(NO_SHAPES, np.empty(0))
+        for done in range(SPECTRUM_ROUNDS if steady else 2):
+            if done and not (steady or len(found.shapes)):
+                break
+            record = self._along(course, found.shapes, learn=steady, with_scatter=done > 0)
+            plenty = max(found.log_plenty(usual_count), 0) if len(found.shapes) else 0
+            log_prior = np.full(self.count, plenty)
+            found = search_record(
+                record, Bank(families, record.response), log_prior, found.shapes, limit, False
+            )
+        return prefer_dips(record, found, log_prior, limit) if steady else found
 
     def sizes(self, shapes: np.ndarray, bends_mm: Floats) -> tuple[Floats, Floats]:
         """For each shape: its size in each run of `bends_mm` (NaN where that is blind), and their covariance."""
@@ -249,13 +249,3 @@ class Change:
         trust = independent / (independent + 4 * runs)
         # The mean over the runs was taken out, and is put back as an error that they all share.
         return trust * (covariance + own.trace() / runs**2) + (1 - trust + 0.05) * own
-
-
-def _courses(years: Floats) -> list[Floats]:
-    """The ways in time that ground moves: steadily, just now, with the frost, and up to a repair or after one."""
-    along = -1 + 2 * (years - years[0]) / (np.ptp(years) + 1e-9)
-    dates = 1 + int(np.sum(np.diff(years) > SAME_DATE_YEARS))
-    latest = 1.0 * (years > years[-1] - SAME_DATE_YEARS)
-    frost = np.cos(2 * np.pi * (years - COLDEST_YEARS)).clip(0) ** 2
-    others = [latest, frost * (np.ptp(frost) > 0.4), -(along**2), along - 2 * along**3]
-    return [along, *(each for each in others[: max(2 * dates - 4, 0)] if np.ptp(each))]

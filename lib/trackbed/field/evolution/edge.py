@@ -15,6 +15,7 @@ SMOOTHING_M = 2.2  # the deviation of a Gaussian, which keeps short waves from f
 FILTERS = [Instrument(order=order) for order in (1, 1.5, 2, 3, 4, 6)]
 FILTERS += [Instrument(kind="fir", order=order) for order in (2.5, 5)]
 STANDARD_M = [42, 70, 100, 120, 150, 200]
+D1 = Instrument(25.0)  # EN 13848 gives its order too
 EDGES_M = np.r_[25, STANDARD_M, np.geomspace(20, 200, 60).round(1)]
 UNUSUAL = 0.12  # of the misfit: what an edge that no standard has must gain
 SHORT_RECORD_M = 10_000.0  # on a record this short, it must gain twice that
@@ -41,7 +42,7 @@ def fit_edge(values_mm: Floats, stated_m: float | None) -> Instrument:
     misfit = _misfit(values_mm[:1], edges) + (
         _misfit(np.diff(values_mm[:9], axis=0), edges) if len(values_mm) > 1 else 0
     )
-    unusual = np.array([each.longest_m not in STANDARD_M for each in edges])
+    unusual = np.array([each.longest_m not in STANDARD_M and each != D1 for each in edges])
     short = 1 + SHORT_RECORD_M / STACK_STEP_M / values_mm.shape[1]
     return edges[np.argmin(misfit + UNUSUAL * short * unusual)]
 

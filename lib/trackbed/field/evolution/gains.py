@@ -14,7 +14,9 @@ from trackbed.records import Floats
 from trackbed.simulator.instrument import Instrument
 
 BLOCK = 40  # samples that hold a site, or a few waves of ordinary track
-USUAL_GAIN_ERROR, MOST_GAIN_ERROR = 0.08, 0.35  # logarithms; more than the second is never calibration
+USUAL_GAIN_ERROR, MOST_GAIN_ERROR = 0.08, 0.35  # logarithms; more than the second is no calibration
+WRONG_SCALE = 5.0  # log odds against a gain that is further out, which two places that follow it overcome
+HAS_MOVED = 9.0  # squared errors, beyond which a place has changed by itself and has no vote
 FEATURE_POWER = 9.0  # times the usual power: a block that holds a curve or a dip
 FEATURE_REPEATS = 0.03  # the share to which such a block repeats, if the ground has not moved
 CALIBRATION_ODDS = 1.5  # as a logarithm: a small change in all the track is more often the instrument's
@@ -48,13 +50,15 @@ def height_ratio(run: Floats, reference: Floats) -> tuple[float, float]:
     both = np.isfinite(run + reference)
     ours, theirs = (_block_powers(each[both]) for each in (run, reference))
     log_gain = np.median(np.log(ours / theirs)) / 2
-    if abs(log_gain) > MOST_GAIN_ERROR:
-        return np.exp(log_gain), 1.0
     # Curves and old dips vote, with Cauchy's errors, since some of them are moving.
     ours, theirs = (_block_powers(filtered(each, STACK_CYCLES, LOW_PASS)[both]) for each in (run, reference))
     features = np.log(ours / theirs)[theirs > FEATURE_POWER * np.median(theirs)] / 2
-    stay, follow = (np.log1p(((features - each) / FEATURE_REPEATS) ** 2).sum() for each in (0, log_gain))
-    is_calibration = follow + min(abs(log_gain) / USUAL_GAIN_ERROR, 2) < stay + CALIBRATION_ODDS
+    stay, follow = (
+        np.log1p(np.minimum((features - each) ** 2 / FEATURE_REPEATS**2, HAS_MOVED)).sum()
+        for each in (0, log_gain)
+    )
+    surprise = min(abs(log_gain) / USUAL_GAIN_ERROR, 2) if abs(log_gain) < MOST_GAIN_ERROR else WRONG_SCALE
+    is_calibration = follow + surprise < stay + CALIBRATION_ODDS
     return np.exp(log_gain), np.exp(log_gain * is_calibration)
 
 

@@ -24,9 +24,13 @@ from trackbed.simulator.instrument import Instrument
 
 MOST_SCANNED = 24  # runs, evenly spread; whatever only the others hold has changed, and is found so
 WIDTH_BANDS_M = (50, 200), (12, 25)  # how high the first is, against the second, shows how wide a waveband is
-MUCH_NARROWER = 0.6  # by that measure, than another run's; the others are then brought down to it
+NARROWER = (
+    0.9  # by that measure, than the earliest run's; lost waves cannot be put back, so all are brought to it
+)
+MID_WAVE_WIDTH = 0.36  # of the usual width; a narrower run has lost most of a site
 FEW_NARROW = 0.3  # of the runs; so few are not worth the long waves of all the others
 ANOTHER_UNIT = 4.0  # no wear or tamping changes the height of all waves by this factor
+SAME_EDGE = 0.05  # a run that a correction changes by a smaller share shows curves as the others do
 EDGE_ERROR = 0.15  # of a correction for another instrument
 FITTED_EDGE_ERROR = 0.12  # of the size of a shape that is as long as the waveband
 
@@ -64,7 +68,7 @@ def stack_levels(
 
     phases = _to_zero_phase(values_mm)
     stated_m = None if scan["waveband_m"] is None else float(np.max(scan["waveband_m"]))
-    target = int(np.argmin(_widths(values_mm) * np.r_[MUCH_NARROWER, np.ones(len(runs) - 1)]))
+    target = int(np.argmin(_widths(values_mm) * np.r_[NARROWER, np.ones(len(runs) - 1)]))
     known = runs[target].instrument
     longest_m = (known or fit_edge(values_mm[[target]], stated_m)).longest_m or CHANNEL_M
     heights, corrections = _to_one_instrument(values_mm, judged, target, longest_m, log["date"].iloc[kept])
@@ -87,6 +91,7 @@ def stack_levels(
         notes.append("They lack the long waves, so only what has changed is listed.")
     tables = [found.table.assign(run=row) for row, found in scans.items()]
     surveys = np.array([each.instrument == Instrument() for each in runs])
+    alike = {row: each for row, each in scans.items() if surveys[row] or abs(corrections[row]) < SAME_EDGE}
     return Stack(
         position_m=position_m,
         values_mm=values_mm,
@@ -102,7 +107,7 @@ def stack_levels(
             (2.0 * surveys, _may_be_curved(position_m, ledger)),
         ],
         gain_error=0 if known else FITTED_EDGE_ERROR,
-        curves_mm=_curves_mm(position_m, scans, surveys) if target in scans else None,
+        curves_mm=_curves_mm(position_m, alike, surveys) if target in scans else None,
     )
 
 
@@ -127,7 +132,7 @@ def _reasons_to_leave_out(values_mm: Floats, judged: np.ndarray) -> np.ndarray:
         raise InputError(f"No run can be judged: none has {SHORTEST_RECORD_M:g} m without a gap.")
     narrow = np.zeros(len(short), bool)
     widths = _widths(values_mm[~short])
-    narrow[~short] = widths < MUCH_NARROWER**2 * np.median(widths)
+    narrow[~short] = widths < MID_WAVE_WIDTH * np.median(widths)
     narrow &= narrow.mean() < FEW_NARROW and not narrow[-1]  # the latest state is always wanted
     reasons = [
         f"It has no {SHORTEST_RECORD_M:g} m without a gap.",

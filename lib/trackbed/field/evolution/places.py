@@ -17,6 +17,7 @@ from trackbed.simulator.instrument import Instrument
 
 SAME_SITE_M = 120.0  # one window: events nearer than this, in different runs, are one site
 SIDE_LOBE = 0.25  # of a movement; a smaller one within `SAME_SITE_M` is its misfit, which fades further off
+SIDE_DIP, SHORT_DIP_M = 0.1, 80.0  # the same for a short dip, which a misfit seldom looks like
 MAIN_LOBE = (
     0.4  # of a movement's peak; an event that peaks inside it, where it is this high, is the same site
 )
@@ -148,6 +149,7 @@ def _distinct(places: list[Place]) -> np.ndarray:
     height_mm = range_mm * [abs(each.share) for each in places]
     variances = [np.diag(each.covariance)[np.isfinite(each.size_mm)] for each in places]
     clearness = range_mm / np.sqrt([each.min(initial=np.inf) for each in variances])
+    lobe = np.where([_is_short_dip(each) for each in places], SIDE_DIP, SIDE_LOBE)
     kept = range_mm > SMALLEST_MM
     for row in np.argsort(-clearness):
         apart_m = abs(centre_m - centre_m[row])
@@ -155,10 +157,16 @@ def _distinct(places: list[Place]) -> np.ndarray:
         overlaps = (touches | (apart_m < np.maximum(length_m, length_m[row]) / 2)) & (
             clearness < clearness[row]
         )
-        is_lobe = height_mm < SIDE_LOBE * height_mm[row] / np.maximum(apart_m / SAME_SITE_M, 1) ** 2
+        is_lobe = height_mm < lobe * height_mm[row] / np.maximum(apart_m / SAME_SITE_M, 1) ** 2
         if kept[row]:
             kept &= ~(overlaps | is_lobe)
     return kept
+
+
+def _is_short_dip(place: Place) -> bool:
+    size_mm = place.size_mm[np.isfinite(place.size_mm)]
+    sinks = len(size_mm) > 1 and size_mm[-1] < size_mm[0]
+    return bool(sinks and place.shape["kind"] == "heave" and place.shape["length_m"] < SHORT_DIP_M)
 
 
 def _clearest(events: pd.DataFrame) -> pd.DataFrame:

@@ -78,7 +78,7 @@ class Evolution(Result):
         if len(over := self.table.loc[self.table["over_limit"], "centre_m"]):
             lines.append(f"Over the limit of {self.limit_mm:g} mm: {', '.join(map(chainage, over))}.")
         if changed := (abs(runs["gain"] - 1) > 0.1).sum():
-            lines.append(f"Corrected for another instrument or waveband: {changed} of the runs.")
+            lines.append(f"Runs whose gain was corrected by over 10 %: {changed}.")
         lines += [
             f"Left out {run.date:%Y-%m-%d}. {run.left_out}" for run in runs.itertuples() if run.left_out
         ]

@@ -143,7 +143,7 @@ def _placed_by_fixes(ride: Ride, earliest: Ride | None) -> Ride:
         )
     own_m, chainage_m = own_m[beside], chainage_m[nearest[beside]]
     way = np.sign(np.median(np.diff(chainage_m) * np.diff(own_m))) or 1
-    offset_m = ndimage.median_filter(chainage_m - way * own_m, FIXES_AVERAGED, mode="nearest")
+    offset_m = ndimage.median_filter(chainage_m - way * own_m, FIXES_AVERAGED)
     offset_m, order = ndimage.uniform_filter1d(offset_m, FIXES_AVERAGED), own_m.argsort()
     return _at(ride, way * ride.position_m + np.interp(ride.position_m, own_m[order], offset_m[order]))
 

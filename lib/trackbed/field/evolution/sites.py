@@ -80,7 +80,8 @@ def evolve(
           fixes add `latitude` and `longitude`.
         - `seen_in`: "a run", or "the change" if no single run shows it. Its amplitude then starts from 0.
         - `trend`: stable, growing, seasonal or undetermined, since the last repair. Under three runs or half a
-          year is always undetermined, and seasonal needs a year. A site that slowly shrinks is stable.
+          year is always undetermined, and seasonal needs about eleven months.
+          A dip that slowly shrinks is stable.
         - `change_mm`, `change_lower_mm`, `change_upper_mm`: how far the ground moved from the first run, or the
           last repair, to the latest, positive up, with a 90 % interval.
         - `amplitude_mm`, `peak_m`: the latest low-passed level (the largest, at a seasonal site), and where it
@@ -96,7 +97,7 @@ def evolve(
     Raises
     ------
     InputError
-        For a run of another track, or in another unit.
+        For a run of another track, in another unit, or upside down.
 
     Examples
     --------

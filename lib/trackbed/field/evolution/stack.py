@@ -20,6 +20,7 @@ from trackbed.records import Floats, Ledger, Level
 STACK_STEP_M = RIDE_STEP_M
 STACK_CYCLES = CYCLES / STACK_STEP_M  # in each metre
 LOW_PASS = low_pass_gain(STACK_CYCLES)  # Paper A's
+GOOD_MATCH = 0.7  # a correlation that a run which is upside down does not reach at any shift
 SHRUNK = (1, 5, 10)  # by these factors, the waves that are matched run from 3.3-40 m to 33-400 m
 
 
@@ -75,19 +76,32 @@ def line_up(levels: Mapping[pd.Timestamp, Level], max_shift_m: float) -> tuple[l
 def _shift(
     ours: Fingerprint, level: Level, reference: Fingerprint, previous: tuple[Level, Shift], max_shift_m: float
 ) -> Shift:
-    try:
-        return find_shift(ours, reference, max_shift_m)
-    except InputError:
-        # Years of maintenance can wipe out the earliest run's short waves, and one tamping the last run's. With
-        # both runs shrunk, their longer waves become the short ones that are matched.
-        before = previous[1].applied(previous[0])
-        for scale in SHRUNK:
-            with suppress(InputError):
-                shift = find_shift(
-                    _fingerprint(level, scale), _fingerprint(before, scale), max_shift_m / scale
-                )
-                return Shift(scale * shift.run_m, scale * shift.shift_m, shift.correlation)
-        raise
+    """The run's shift on to the reference or, failing that, on to the previous run."""
+    shift = None
+    with suppress(InputError):
+        shift = find_shift(ours, reference, max_shift_m)
+    match = np.nanmedian(shift.correlation) if shift else 0
+    if match < GOOD_MATCH and _match(replace(ours, values=-ours.values), reference, max_shift_m) > match:
+        raise InputError(
+            "It matches the earlier runs upside down. Say in the header of the one that is so, that it is "
+            "positive down."
+        )
+    if shift:
+        return shift
+    # Years of maintenance can wipe out the earliest run's short waves, and one tamping the last run's. With both
+    # runs shrunk, their longer waves become the short ones that are matched.
+    before = previous[1].applied(previous[0])
+    for scale in SHRUNK:
+        with suppress(InputError):
+            shift = find_shift(_fingerprint(level, scale), _fingerprint(before, scale), max_shift_m / scale)
+            return Shift(scale * shift.run_m, scale * shift.shift_m, shift.correlation)
+    return find_shift(ours, reference, max_shift_m)  # for its error
+
+
+def _match(run: Fingerprint, reference: Fingerprint, max_shift_m: float) -> float:
+    with suppress(InputError):
+        return float(np.nanmedian(find_shift(run, reference, max_shift_m).correlation))
+    return 0
 
 
 def _fingerprint(level: Level, scale: float = 1) -> Fingerprint:

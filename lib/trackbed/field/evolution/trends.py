@@ -126,7 +126,8 @@ class History:
         if self.recent.span_years == self.span_years > SAME_DATE_YEARS:
             return self.line.rate * self.span_years, self.line.scaled_error * self.span_years
         first, last = (
-            abs(self.years - each) < min(SAME_DATE_YEARS, self.span_years / 2) for each in self.years[[0, -1]]
+            abs(self.years - each) < min(SAME_DATE_YEARS, self.span_years / 10)
+            for each in self.years[[0, -1]]
         )
         shares = last / last.sum() - first / first.sum()
         return shares @ self.size_mm, np.sqrt(shares @ self.covariance @ shares)

@@ -1,13 +1,13 @@
 """Make one place's sizes into its row of the table: the trend, how far it has moved, and when it reaches a limit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from trackbed.field.evolution.places import Place
-from trackbed.field.evolution.seasons import in_winter
+from trackbed.field.evolution.seasons import in_winter, is_wintry
 from trackbed.field.evolution.trends import LEAST_RUNS, NEARLY_STRAIGHT, History, Trend, judge
 from trackbed.field.settlement.profile import Z_95
 from trackbed.records import Floats
@@ -38,6 +38,8 @@ def follow(place: Place, dates: pd.DatetimeIndex, years: Floats, limit_mm: float
     amplitude_mm, dates = place.share * place.size_mm + base_mm, dates[seen]
 
     growth_mm, error_mm = trend.since.change() if trend.since else (np.nan, np.nan)
+    if trend.name == "growing" and trend.swing_mm > 0:  # the season of the first or last run must not count
+        growth_mm, error_mm = trend.rate * history.span_years, trend.error * history.span_years
     borne_out = trend.name in ("growing", "seasonal") or abs(growth_mm) > CLEAR_CHANGE * error_mm
     if place.base_mm is None and not (borne_out or history.clear_change_mm.any()):
         return None
@@ -99,22 +101,46 @@ def _oriented(place: Place, years: Floats) -> _Reading:
     if place.base_mm is not None:
         amplitude_mm = moved_mm + place.base_mm
         shown = _read(place, years, place.base_mm, np.sign(amplitude_mm[abs(amplitude_mm).argmax()]))
-        # What looks like a heave may be a crest of the design, and the ground can sink there as anywhere.
-        unexplained = shown.sign == up and shown.trend.name != "seasonal"
-        return sinking if place.may_be_curve and unexplained and sinking.trend.name == "growing" else shown
+        if shown.sign != up or place.shape["kind"] != "heave" or sinking.trend.name != "growing":
+            return shown
+        # Ground can sink under an old heave, or under a crest of the design that looks like one.
+        if shown.trend.name == "seasonal":
+            return _under_frost(shown, sinking)
+        if place.may_be_curve:
+            return sinking
+        is_steady = sinking.history.line.reduced_chi_square < NEARLY_STRAIGHT
+        return _read(place, years, place.base_mm, -up) if is_steady else shown
 
     lowest_mm = moved_mm[np.argmin(up * moved_mm) if len(moved_mm) > LEAST_RUNS else 0]
     rising = _read(place, years, -lowest_mm, up)
-    if rising.trend.name == "seasonal" and sinking.history.line.reduced_chi_square > NEARLY_STRAIGHT:
-        return rising
+    is_crooked = sinking.history.line.reduced_chi_square > NEARLY_STRAIGHT
+    if rising.trend.name == "seasonal" and is_crooked and _is_frost(rising):
+        return _under_frost(rising, sinking)
+    is_lifted = np.diff(rising.history.size_mm, prepend=np.inf).max() > SUDDEN_LIFT * np.ptp(moved_mm)
+    if place.shape["kind"] == "heave" and is_lifted:
+        repaired = _read(place, years, -moved_mm.max(), -1)
+        has_sunk = sinking.history.size_mm.max() > -sinking.history.size_mm.min()
+        may_be_frost = in_winter(years[seen][-1]) and repaired.trend.name != "growing" and not has_sunk
+        if repaired.trend.repair is not None and not may_be_frost:
+            return repaired
     if sinking.history.size_mm.max() > -sinking.history.size_mm.min():
         return sinking
-    is_sudden = np.diff(rising.history.size_mm).max() > SUDDEN_LIFT * np.ptp(moved_mm)
-    if place.shape["kind"] == "heave" and is_sudden and not in_winter(years[seen][-1]):
-        repaired = _read(place, years, -moved_mm.max(), -1)
-        if repaired.trend.repair is not None:
-            return repaired
     return _read(place, years, -moved_mm[0], up)
+
+
+def _is_frost(rising: _Reading) -> bool:
+    """Whether a yearly hump comes in winter, once any creep of its base is taken out."""
+    years, size_mm = rising.history.years, rising.history.size_mm
+    return is_wintry(years, size_mm - np.nan_to_num(rising.trend.rate) * years)
+
+
+def _under_frost(seasonal: _Reading, sinking: _Reading) -> _Reading:
+    """A seasonal heave is a growing dip, if the ground that it stands on clearly sinks."""
+    trend, span_years = seasonal.trend, seasonal.history.span_years
+    if not (-trend.rate > CLEAR_CHANGE * trend.error and -trend.rate * span_years > trend.swing_mm / 2):
+        return seasonal
+    trend = replace(trend, name="growing", rate=-trend.rate, size_mm=sinking.history.size_mm.max())
+    return sinking._replace(trend=replace(trend, since=sinking.history))
 
 
 def _passed(history: History, dates: pd.DatetimeIndex, limit_mm: float) -> list[pd.Timestamp]:

@@ -40,6 +40,10 @@ class Family:
         """The same shapes, this many times as common."""
         return replace(self, per_km=(factor * self.per_km[0], factor * self.per_km[1]))
 
+    def falling(self) -> Family:
+        """Only those of the shapes that have a negative size."""
+        return replace(self, per_km=(self.per_km[0], NEVER))
+
 
 class Bank:
     """Every shape of some families, at size 1, as a record with this response would show it.

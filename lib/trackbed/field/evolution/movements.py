@@ -1,0 +1,62 @@
+"""The shapes in which ground moves, the courses that it takes in time, and the search for them in a change."""
+
+import numpy as np
+from scipy import ndimage
+
+from trackbed.field.evolution.trends import SAME_DATE_YEARS
+from trackbed.field.search.bank import Bank, Family
+from trackbed.field.search.pursuit import Found
+from trackbed.field.search.refit import Whitened
+from trackbed.field.search.sections import search_record
+from trackbed.records import Floats
+
+# Most ground that moves, sinks.
+MOVEMENTS = [
+    Family("heave", (18, 104), (0.35, 0.03), (6, 8), 0.8, (-0.4, 0.0, 0.4)),
+    Family("heave", (116, 162), (0.03, 0.005), (9, 12), 0.8, (-0.4, 0.0, 0.4)),
+    Family("heave", (180, 360), (0.005, 0.001), (20, 40), 0.8),
+    Family("step", (38, 155), (0.01, 0.01), (8, 12), 0.8),
+    Family("s_wave", (38, 155), (0.01, 0.01), (8, 12), 0.8),
+]
+COLDEST_YEARS = 0.12  # mid-February
+# Roughly what a shape's prior takes from twice its log likelihood, if it is a dip and if it is not.
+DIP_COST, OTHER_COST = 16.0, 22.0
+
+
+def courses(years: Floats) -> list[Floats]:
+    """The ways in time that ground moves: steadily, just now, with the frost, and by turns, as around a repair."""
+    along = (years - years[0]) / (np.ptp(years) + 1e-9)
+    dates = 1 + int(np.sum(np.diff(years) > SAME_DATE_YEARS))
+    latest = 1.0 * (years > years[-1] - SAME_DATE_YEARS)
+    frost = np.cos(2 * np.pi * (years - COLDEST_YEARS)).clip(0) ** 2
+    others = [latest, frost * (np.ptp(frost) > 0.4), *(np.cos(np.pi * turns * along) for turns in (2, 3))]
+    return [along, *(each for each in others[: max(2 * dates - 4, 0)] if np.ptp(each))]
+
+
+def is_dip(shapes: np.ndarray) -> np.ndarray:
+    """Which shapes are places that sink."""
+    return (shapes["kind"] == "heave") & (shapes["size"] < 0)
+
+
+def prefer_dips(record: Whitened, found: Found, log_prior: Floats, limit: float) -> Found:
+    """Try dips alone wherever another shape was found, and keep whichever explains that place better.
+
+    With its long waves cut off, a pair of dips looks much like a heave between them, which a search finds first.
+    """
+    if (dips := is_dip(found.shapes)).all():
+        return found
+    bank = Bank([each.falling() for each in MOVEMENTS if each.kind == "heave"], record.response)
+    other = search_record(record, bank, log_prior, found.shapes[dips], limit, False)
+    place, count = ndimage.label(record.count_near(np.r_[found.shapes, other.shapes]) > 0)
+
+    def cost(shapes: np.ndarray) -> Floats:
+        misfit = np.bincount(place, record.less(shapes) ** 2 / record.variance, count + 1)
+        each = np.where(is_dip(shapes), DIP_COST, OTHER_COST)
+        return misfit + np.bincount(place[shapes["middle"]], each, count + 1)
+
+    better = cost(other.shapes) < cost(found.shapes)
+    kept, added = (
+        found.only(~better[place[found.shapes["middle"]]]),
+        other.only(better[place[other.shapes["middle"]]]),
+    )
+    return Found(np.r_[kept.shapes, added.shapes], np.r_[kept.draws, added.draws])
