@@ -67,9 +67,9 @@ chapter.figure(result.plot().figure, "evolution_map", "A line through three year
 # $$\rho(s) = \frac{\sum_x y(x)\,z(x+s)}{\sqrt{\sum_x y(x)^2 \, \sum_x z(x+s)^2}}$$
 #
 # On a viaduct this has a trap. Each 32 m girder has the same upward bow, or *camber*, so the run also
-# matches one girder along, and after tamping (packing the ballast) that false match can be the best. The cure is *whitening*: we
-# scale every wavelength to about the same strength. Camber lives at a few wavelengths only, and then counts
-# for no more than any others.
+# matches one girder along, and after tamping (packing the ballast) that false match can be the best.
+# The cure is *whitening*: we scale every wavelength to about the same strength. Camber lives at a few
+# wavelengths only, and then counts for no more than any others.
 
 # %%
 viaduct = pd.DataFrame({"kind": ["bridge"], "start_m": 0, "end_m": 2000})
@@ -156,8 +156,8 @@ sizes.assign(true_mm=metro.truth["change_mm"].to_numpy()[nearest]).round(1).roun
 # ### How small a change, for how many runs?
 #
 # Let one run's error alone give a site's size to within $\sigma$. For $N$ evenly spaced runs, a least-squares
-# slope has the variance $\sigma^2 / \sum (t_k - \bar t)^2$. Over a span $T$, that sum is $T^2 N (N+1) / (12 (N-1))$. The
-# whole change is $T$ times the slope, so its error is
+# slope has the variance $\sigma^2 / \sum (t_k - \bar t)^2$. Over a span $T$, that sum is $T^2 N (N+1) / (12 (N-1))$.
+# The whole change is $T$ times the slope, so its error is
 #
 # $$\sigma_N = \sigma \sqrt{\frac{12\,(N-1)}{N\,(N+1)}}$$
 #

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import trackbed as tb
-from trackbed.channel import prepare
+from trackbed.channel import is_unfiltered, prepare
 
 
 def survey(instrument, km=10):
@@ -57,3 +57,12 @@ def test_a_record_that_cannot_be_judged_is_an_error(change, cause):
     level = survey(tb.Instrument())
     with pytest.raises(tb.InputError, match=cause):
         prepare(tb.Level(*change(level.position_m, level.level_mm)))
+
+
+def test_a_mid_wave_channel_over_smooth_track_is_never_unfiltered():
+    mid_wave = tb.Instrument(70, shortest_m=3)
+    levels = [
+        tb.simulate_line(2, seed, deformations=0, roughness=0.3, instrument=mid_wave).level
+        for seed in range(20)
+    ]
+    assert not any(map(is_unfiltered, levels))

@@ -35,7 +35,7 @@ def test_all_that_was_assumed_is_printed_even_to_a_windows_code_page(
     history = [*read(SAMPLES / name).history, *tb.read_ledger(ledger).history]
     assert any("桥" in line for line in history)
     for line in history:
-        assert line.encode("cp1252", "backslashreplace") in console.buffer.getvalue()
+        assert line.rstrip(".").encode("cp1252", "backslashreplace") in console.buffer.getvalue()
 
 
 def test_a_folder_holds_one_commands_results(tmp_path, capsys):

@@ -94,6 +94,8 @@ def is_unfiltered(level: Level) -> bool:
     if (length_m := _longest_stretch_m(sample)) >= SEGMENT_M:
         frequency, power = filters.spectrum(sample, SEGMENT_M)
         if (near_100 := _band_power(frequency, power, 80, 130)) <= FLAT_MM2_M:
+            if near_100 < FALLS_AWAY / 2 * _band_power(frequency, power, 20, 50):
+                return False  # not flat track, but a mid-wave channel
             share /= 2  # on flat track, the record's ends add no area
         elif (
             rising := _band_power(frequency, power, 240, 500) > STILL_RISING * near_100

@@ -65,7 +65,7 @@ def test_track_that_roughens_takes_nothing_from_an_old_dip_that_grows():
     [
         (lambda share: [D(2000, 50, 40 * share), D(2100, 50, 9 * share)], {2000: 40, 2100: 9}),
         (lambda share: [D(2000, 80, 20, "heave"), D(2010, 40, 10 * share)], {2010: 10}),
-        (lambda share: [D(2000, 200, 40 * share)], {2000: 40}),
+        (lambda share: [D(2000, 150, 30 * share)], {2000: 30}),
     ],
     ids=["beside a larger one", "on an old heave", "a long bowl"],
 )

@@ -25,7 +25,7 @@ PAST_THE_EDGE = 3.0  # a filter presses noise down with the waves, so this much 
 FIRST_GAIN, FIRST_RIDE_GAIN = 0.1, 0.7  # the least that is undone, until the noise has shown its spectrum
 # A wave that the instrument has pressed below a least gain is not lifted back in full. A short record shows the
 # edge of its waveband poorly, so that gain is the square of `UNSURE_M` over its length, within these bounds.
-UNSURE_M, LEAST_GAINS = 1300.0, (0.01, 0.7)
+UNSURE_M, LEAST_GAINS = 1800.0, (0.01, 0.7)
 LIFT_LIMIT = 3.0  # of any wave, in one round of flattening
 SPECTRUM_ROUNDS = 3  # many sites swell the first spectrum, which so finds only the clearest
 LEAST_DISAGREEMENT = 0.02  # of the height of ordinary track; no two runs agree better

@@ -15,11 +15,13 @@ SMOOTHING_M = 2.2  # the deviation of a Gaussian, which keeps short waves from f
 FILTERS = [Instrument(order=order) for order in (1, 1.5, 2, 3, 4, 6)]
 FILTERS += [Instrument(kind="fir", order=order) for order in (2.5, 5)]
 STANDARD_M = [42, 70, 100, 120, 150, 200]
+USUAL_ORDER = 4  # as EN 13848 asks; another must gain half of `UNUSUAL`
 D1 = Instrument(25.0)  # EN 13848 gives its order too
 EDGES_M = np.r_[25, STANDARD_M, np.geomspace(20, 200, 60).round(1)]
 UNUSUAL = 0.12  # of the misfit: what an edge that no standard has must gain
 SHORT_RECORD_M = 10_000.0  # on a record this short, it must gain twice that
 SEGMENT_SAMPLES = 512  # 2 km, which resolves the steepest edge
+SITE_SAMPLES, LOUD = 20, 4.0  # over which power is averaged, and how many times the usual then stands out
 FITTED_M = (11.0, 400.0)  # the waves that are fitted
 FLOORS = np.geomspace(1e-7, 1e-1, 13)  # the sensor's white noise, as a share of the strongest wave
 TRACK_EXPONENT = 2.5  # of the track's power against wavelength
@@ -43,12 +45,21 @@ def fit_edge(values_mm: Floats, stated_m: float | None) -> Instrument:
         _misfit(np.diff(values_mm[:9], axis=0), edges) if len(values_mm) > 1 else 0
     )
     unusual = np.array([each.longest_m not in STANDARD_M and each != D1 for each in edges])
+    unusual = unusual + np.array([each.order != USUAL_ORDER for each in edges]) / 2
     short = 1 + SHORT_RECORD_M / STACK_STEP_M / values_mm.shape[1]
     return edges[np.argmin(misfit + UNUSUAL * short * unusual)]
 
 
+def _ordinary(rows_mm: Floats) -> Floats:
+    """The rows, turned down smoothly wherever a curve or a site stands out, since those have their own spectra."""
+    power = ndimage.gaussian_filter1d(np.nan_to_num(rows_mm) ** 2, SITE_SAMPLES)
+    usual = np.ma.median(np.ma.masked_invalid(power + 0 * rows_mm)) + 1e-30
+    return rows_mm / np.sqrt(np.hypot(1, power / float(usual) / LOUD))
+
+
 def _misfit(rows_mm: Floats, edges: list[Instrument]) -> Floats:
     """For each filter, the logarithm of what it leaves unexplained in the spectrum, if the track's own is smooth."""
+    rows_mm = _ordinary(rows_mm)
     longest = max((row[longest_stretch(np.isfinite(row))] for row in rows_mm), key=len)
     if (size := min(len(longest), SEGMENT_SAMPLES)) < SEGMENT_SAMPLES / 4:
         return np.zeros(len(edges))

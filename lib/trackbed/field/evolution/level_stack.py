@@ -15,7 +15,7 @@ from trackbed.field.alignment.shifts import Shift
 from trackbed.field.detection.events import EVENT_COLUMNS, identify
 from trackbed.field.detection.instruments import blind_chord_m
 from trackbed.field.evolution import gains
-from trackbed.field.evolution.edge import SMOOTHING_M, fit_edge, smoothing_gain
+from trackbed.field.evolution.edge import SHORT_RECORD_M, SMOOTHING_M, fit_edge, smoothing_gain
 from trackbed.field.evolution.stack import STACK_CYCLES, STACK_STEP_M, Stack, grid_m, line_up
 from trackbed.io.chords import RESTORED, RESTORED_TO, restore
 from trackbed.matching import vertical_curves, within
@@ -106,7 +106,7 @@ def stack_levels(
             (EDGE_ERROR * corrections, np.ones(len(position_m), bool)),
             (2.0 * surveys, _may_be_curved(position_m, ledger)),
         ],
-        gain_error=0 if known else FITTED_EDGE_ERROR,
+        gain_error=0 if known else FITTED_EDGE_ERROR * np.sqrt(1 + SHORT_RECORD_M / np.ptp(position_m)),
         curves_mm=_curves_mm(position_m, alike, surveys) if target in scans else None,
     )
 

@@ -107,7 +107,7 @@ def _places(change: Change, shapes: np.ndarray, bends_mm: Floats, errors: Floats
         near_m = shape["centre_m"] + np.arange(-LONGEST_M, LONGEST_M)
         trace_mm = _trace_mm(stack, shape, near_m)
         peak = abs(trace_mm).argmax()
-        error = np.hypot(errors[row], stack.gain_error * min(shape["length_m"] / stack.longest_m, 2))
+        error = np.hypot(errors[row], stack.gain_error * min(shape["length_m"] / stack.longest_m, 2) ** 2)
         size_mm, covariance = shape["size"] * sizes_mm[row], shape["size"] ** 2 * covariances[row]
         places.append(Place(shape, size_mm, covariance, error, near_m[peak], trace_mm[peak] / shape["size"]))
     return places
