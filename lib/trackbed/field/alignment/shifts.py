@@ -1,5 +1,7 @@
 """Match one run's short waves to another's, window by window, to find how far its odometer is out."""
 
+import os
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
@@ -16,6 +18,7 @@ MAX_SHIFT_M = 500.0  # half a kilometre post
 WIDEST_SHIFT_M = 20_000  # the search's memory grows with its reach
 MAX_DRIFT = 0.004  # twice what a worn wheel does to an odometer
 WIDE_WINDOWS = 300  # enough to follow the drift, and the most that are searched at the full reach
+WINDOWS_AT_ONCE = 100  # for one thread; so many fit in its cache
 NEAR_REACH_M, FINE_REACH_M = 200, 3  # of the second search, which finds jumps, and of the last
 CLEAR = 0.3  # the correlation of a whole window that unrelated track does not reach
 CLEAR_HALF = 1.2 * CLEAR  # the same for half a window
@@ -126,6 +129,13 @@ def _search(
     width: int = MATCH_WINDOW,
 ) -> Matches:
     """Slide each window of the run along the reference, up to `radius_m` from the shift so far."""
+    if len(centres_m) > WINDOWS_AT_ONCE:
+        batches_m = np.array_split(centres_m, 1 + len(centres_m) // WINDOWS_AT_ONCE)
+        with ThreadPoolExecutor(os.process_cpu_count()) as threads:
+            parts = threads.map(
+                lambda some_m: _search(run, reference, shift, some_m, radius_m, width), batches_m
+            )
+            return Matches(*map(np.concatenate, zip(*parts, strict=True)))
     window_m = centres_m[:, None] + np.arange(-width // 2, width // 2)
     wide_m = centres_m[:, None] + np.arange(-width // 2 - radius_m, width // 2 + radius_m)
     # The window is stretched by the shift so far, and the search beyond it by the shift at its ends.
@@ -152,7 +162,9 @@ def _cross_correlation(piece: Floats, around: Floats) -> tuple[Floats, Floats]:
     """For each row and lag, the correlation over the samples that both measured, and their share of the row."""
 
     def slid(window: Floats, along: Floats) -> Floats:
-        return signal.fftconvolve(along, window[:, ::-1], "valid", axes=1)
+        # Single precision is enough for a correlation, and twice as fast.
+        along, window = along.astype(np.float32), window[:, ::-1].astype(np.float32)
+        return signal.fftconvolve(along, window, "valid", axes=1).astype(float)
 
     ours, theirs = (piece != 0).astype(float), (around != 0).astype(float)
     share = slid(ours, theirs).clip(min=0) / piece.shape[1]

@@ -48,7 +48,7 @@ def evolve(
     """Find what is moving, from dated levels or rides over one track, and say how far and how fast.
 
     It searches the change across the runs, in which roughness and curves cancel. It also lists what single runs
-    show: up to 24 of the levels, if they hold the long waves, or the latest ride. Chainage is the earliest run's.
+    show: up to 12 of the levels, if they hold the long waves, or the latest ride. Chainage is the earliest run's.
 
     Parameters
     ----------
