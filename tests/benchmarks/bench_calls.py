@@ -31,7 +31,7 @@ def on_lines(km, folder):
     file, labels = write(level, columns, folder / "level.csv"), line_windows(line).labels
     line.ledger.structures.to_csv(structures := folder / "structures.csv", index=False)
     line.ledger.gradients.to_csv(gradients := folder / "gradients.csv", index=False)
-    ledger = "--structures", structures, "--gradients", gradients, "--out", folder / "out"
+    ledger = "--structures", structures, "--gradients", gradients, "--out"
     runs = {day: line.survey(day, offset_m=5 * k) for k, day in enumerate(DATES)}
     (folder / "runs").mkdir()
     for day, run in runs.items():
@@ -49,9 +49,9 @@ def on_lines(km, folder):
         "evolve, six runs": partial(tb.evolve, runs, line.ledger),
         "cut_windows": partial(tb.cut_windows, level, labels),
         "build_cnn and train_cnn, ten epochs": lambda: tb.train_cnn(tb.build_cnn(), windows, 10),
-        "trackbed identify": command("identify", file, *ledger),
-        "trackbed report inspection": command("report", "inspection", file, *ledger),
-        "trackbed report runs": command("report", "runs", folder / "runs", *ledger),
+        "trackbed identify": command("identify", file, *ledger, folder / "scan"),
+        "trackbed report inspection": command("report", "inspection", file, *ledger, folder / "page"),
+        "trackbed report runs": command("report", "runs", folder / "runs", *ledger, folder / "trends"),
     }
 
 
@@ -72,7 +72,7 @@ def on_rides(km, folder):
         "its predict": partial(calibration.predict, ride),
         "field_dataset": partial(tb.field_dataset, ride, level),
         "trackbed settlement": command("settlement", file, "--out", folder / "out"),
-        "trackbed report ride": command("report", "ride", file, "--out", folder / "out"),
+        "trackbed report ride": command("report", "ride", file, "--out", folder / "page"),
     }
 
 

@@ -68,7 +68,7 @@ def speed():
             print(f"{length_km:>5} km, {method:>7}: warm call {best:.2f} s")
 
     channel, model = prepare(level.between(0, 50_000)), cnn.shipped_cnn()
-    windows = windows_at(channel.low_passed.level_mm, np.flatnonzero(channel.judged))
+    windows = windows_at(channel.low_passed.level_mm, np.flatnonzero(channel.judged), 480)
     rate = max(len(windows) / seconds(lambda: model.predict(windows, size, 0)) for size in (256, 1024, 4096))  # noqa: B023
     whole = 4 * 2_294_000 / rate
     print(f"Every window, batched predict: {rate:,.0f} a second, so {whole:.0f} s for 2,294 km.")
