@@ -18,7 +18,7 @@ MAX_SHIFT_M = 500.0  # half a kilometre post
 WIDEST_SHIFT_M = 20_000  # the search's memory grows with its reach
 MAX_DRIFT = 0.004  # twice what a worn wheel does to an odometer
 WIDE_WINDOWS = 300  # enough to follow the drift, and the most that are searched at the full reach
-WINDOWS_AT_ONCE = 100  # for one thread; so many fit in its cache
+MATCHED_AT_ONCE = 100  # for one thread; so many fit in its cache
 NEAR_REACH_M, FINE_REACH_M = 200, 3  # of the second search, which finds jumps, and of the last
 CLEAR = 0.3  # the correlation of a whole window that unrelated track does not reach
 CLEAR_HALF = 1.2 * CLEAR  # the same for half a window
@@ -129,8 +129,8 @@ def _search(
     width: int = MATCH_WINDOW,
 ) -> Matches:
     """Slide each window of the run along the reference, up to `radius_m` from the shift so far."""
-    if len(centres_m) > WINDOWS_AT_ONCE:
-        batches_m = np.array_split(centres_m, 1 + len(centres_m) // WINDOWS_AT_ONCE)
+    if len(centres_m) > MATCHED_AT_ONCE:
+        batches_m = np.array_split(centres_m, 1 + len(centres_m) // MATCHED_AT_ONCE)
         with ThreadPoolExecutor(os.process_cpu_count()) as threads:
             parts = threads.map(
                 lambda some_m: _search(run, reference, shift, some_m, radius_m, width), batches_m
