@@ -98,7 +98,7 @@ class Change:
             found = search_record(
                 record, Bank(families, record.response), log_prior, found.shapes, limit, False
             )
-        return prefer_dips(record, found, log_prior, limit) if steady else found
+        return prefer_dips(record, found, log_prior, limit, self.stack.longest_m) if steady else found
 
     def sizes(self, shapes: np.ndarray, bends_mm: Floats) -> tuple[Floats, Floats]:
         """For each shape: its size in each run of `bends_mm` (NaN where that is blind), and their covariance."""

@@ -23,7 +23,7 @@ from trackbed.records import Floats, Ledger, Level
 from trackbed.simulator.instrument import Instrument
 
 MOST_SCANNED = 12  # runs, evenly spread; whatever only the others hold has changed, and is found so
-WIDTH_BANDS_M = (50, 200), (12, 25)  # how high the first is, against the second, shows how wide a waveband is
+WIDTH_BANDS_M = (80, 280), (12, 25)  # how high the first is, against the second, shows how wide a waveband is
 NARROWER = (
     0.9  # by that measure, than the earliest run's; lost waves cannot be put back, so all are brought to it
 )

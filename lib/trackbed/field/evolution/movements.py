@@ -18,6 +18,7 @@ MOVEMENTS = [
     Family("step", (38, 155), (0.01, 0.01), (8, 12), 0.8),
     Family("s_wave", (38, 155), (0.01, 0.01), (8, 12), 0.8),
 ]
+SHOWN_LENGTH = 1.6  # of the longest wave; a longer bowl, if deep enough, can mimic anything
 COLDEST_YEARS = 0.12  # mid-February
 # Roughly what a shape's prior takes from twice its log likelihood, if it is a dip and if it is not.
 DIP_COST, OTHER_COST = 16.0, 22.0
@@ -38,15 +39,17 @@ def is_dip(shapes: np.ndarray) -> np.ndarray:
     return (shapes["kind"] == "heave") & (shapes["size"] < 0)
 
 
-def prefer_dips(record: Whitened, found: Found, log_prior: Floats, limit: float) -> Found:
+def prefer_dips(record: Whitened, found: Found, log_prior: Floats, limit: float, longest_m: float) -> Found:
     """Try dips alone wherever another shape was found, and keep whichever explains that place better.
 
     With its long waves cut off, a pair of dips looks much like a heave between them, which a search finds first.
     """
     if (dips := is_dip(found.shapes)).all():
         return found
-    bank = Bank([each.falling() for each in MOVEMENTS if each.kind == "heave"], record.response)
-    other = search_record(record, bank, log_prior, found.shapes[dips], limit, False)
+    shown = [each for each in MOVEMENTS if each.kind == "heave" and each.lengths_m[0] < SHOWN_LENGTH * longest_m]
+    bank = Bank([each.falling() for each in shown], record.response)
+    apart = record.count_near(found.shapes[~dips])[found.shapes["middle"]] == 0
+    other = search_record(record, bank, log_prior, found.shapes[apart], limit, False)
     place, count = ndimage.label(record.count_near(np.r_[found.shapes, other.shapes]) > 0)
 
     def cost(shapes: np.ndarray) -> Floats:
