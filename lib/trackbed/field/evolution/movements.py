@@ -8,6 +8,7 @@ from trackbed.field.search.bank import Bank, Family
 from trackbed.field.search.pursuit import Found
 from trackbed.field.search.refit import Whitened
 from trackbed.field.search.sections import search_record
+from trackbed.field.search.shapes import forms, to_fit
 from trackbed.records import Floats
 
 # Most ground that moves, sinks.
@@ -19,6 +20,7 @@ MOVEMENTS = [
     Family("s_wave", (38, 155), (0.01, 0.01), (8, 12), 0.8),
 ]
 SHOWN_LENGTH = 1.6  # of the longest wave; a longer bowl, if deep enough, can mimic anything
+FLANK_M, FLANK_MM = 45.0, 8.0  # a usual dip, and how far from a false heave it lies
 COLDEST_YEARS = 0.12  # mid-February
 # Roughly what a shape's prior takes from twice its log likelihood, if it is a dip and if it is not.
 DIP_COST, OTHER_COST = 16.0, 22.0
@@ -39,6 +41,14 @@ def is_dip(shapes: np.ndarray) -> np.ndarray:
     return (shapes["kind"] == "heave") & (shapes["size"] < 0)
 
 
+def _flanking_dips(heaves: np.ndarray, record: Whitened) -> np.ndarray:
+    """A dip on each side of each heave, for a search to start from."""
+    centre_m = np.r_[heaves["centre_m"] - FLANK_M, heaves["centre_m"] + FLANK_M]
+    dips = to_fit(forms("heave", -FLANK_MM, centre_m, FLANK_M, 0), [FLANK_MM, FLANK_M / 2, FLANK_M / 2, 0])
+    dips["middle"] = np.clip(centre_m / record.response.step_m, 0, len(record.values) - 1)
+    return dips
+
+
 def prefer_dips(record: Whitened, found: Found, log_prior: Floats, limit: float, longest_m: float) -> Found:
     """Try dips alone wherever another shape was found, and keep whichever explains that place better.
 
@@ -46,10 +56,14 @@ def prefer_dips(record: Whitened, found: Found, log_prior: Floats, limit: float,
     """
     if (dips := is_dip(found.shapes)).all():
         return found
-    shown = [each for each in MOVEMENTS if each.kind == "heave" and each.lengths_m[0] < SHOWN_LENGTH * longest_m]
+    shown = [
+        each for each in MOVEMENTS if each.kind == "heave" and each.lengths_m[0] < SHOWN_LENGTH * longest_m
+    ]
     bank = Bank([each.falling() for each in shown], record.response)
     apart = record.count_near(found.shapes[~dips])[found.shapes["middle"]] == 0
-    other = search_record(record, bank, log_prior, found.shapes[apart], limit, False)
+    heaves = found.shapes[~dips & (found.shapes["kind"] == "heave")]
+    start = np.r_[found.shapes[apart], _flanking_dips(heaves, record)]
+    other = search_record(record, bank, log_prior, start, limit, False)
     place, count = ndimage.label(record.count_near(np.r_[found.shapes, other.shapes]) > 0)
 
     def cost(shapes: np.ndarray) -> Floats:
