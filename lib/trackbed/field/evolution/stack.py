@@ -78,8 +78,10 @@ def _shift(
 ) -> Shift:
     """The run's shift on to the reference or, failing that, on to the previous run."""
     shift = None
-    with suppress(InputError):
+    try:
         shift = find_shift(ours, reference, max_shift_m)
+    except InputError as error:
+        refusal = error
     match = np.nanmedian(shift.correlation) if shift else 0
     if match < GOOD_MATCH and _match(replace(ours, values=-ours.values), reference, max_shift_m) > match:
         raise InputError(
@@ -95,7 +97,7 @@ def _shift(
         with suppress(InputError):
             shift = find_shift(_fingerprint(level, scale), _fingerprint(before, scale), max_shift_m / scale)
             return Shift(scale * shift.run_m, scale * shift.shift_m, shift.correlation)
-    return find_shift(ours, reference, max_shift_m)  # for its error
+    raise refusal
 
 
 def _match(run: Fingerprint, reference: Fingerprint, max_shift_m: float) -> float:

@@ -116,14 +116,14 @@ def _oriented(place: Place, years: Floats) -> _Reading:
     is_crooked = sinking.history.line.reduced_chi_square > NEARLY_STRAIGHT
     if rising.trend.name == "seasonal" and is_crooked and _is_frost(rising):
         return _under_frost(rising, sinking)
+    has_sunk = sinking.history.size_mm.max() > -sinking.history.size_mm.min()
     is_lifted = np.diff(rising.history.size_mm, prepend=np.inf).max() > SUDDEN_LIFT * np.ptp(moved_mm)
     if place.shape["kind"] == "heave" and is_lifted:
         repaired = _read(place, years, -moved_mm.max(), -1)
-        has_sunk = sinking.history.size_mm.max() > -sinking.history.size_mm.min()
         may_be_frost = in_winter(years[seen][-1]) and repaired.trend.name != "growing" and not has_sunk
         if repaired.trend.repair is not None and not may_be_frost:
             return repaired
-    if sinking.history.size_mm.max() > -sinking.history.size_mm.min():
+    if has_sunk:
         return sinking
     return _read(place, years, -moved_mm[0], up)
 
@@ -139,8 +139,9 @@ def _under_frost(seasonal: _Reading, sinking: _Reading) -> _Reading:
     trend, span_years = seasonal.trend, seasonal.history.span_years
     if not (-trend.rate > CLEAR_CHANGE * trend.error and -trend.rate * span_years > trend.swing_mm / 2):
         return seasonal
-    trend = replace(trend, name="growing", rate=-trend.rate, size_mm=sinking.history.size_mm.max())
-    return sinking._replace(trend=replace(trend, since=sinking.history))
+    history = sinking.history
+    growing = replace(trend, name="growing", rate=-trend.rate, size_mm=history.size_mm.max(), since=history)
+    return sinking._replace(trend=growing)
 
 
 def _passed(history: History, dates: pd.DatetimeIndex, limit_mm: float) -> list[pd.Timestamp]:
